@@ -1,0 +1,6 @@
+"""Graph-based vision: find objects from one picture each, segment, group by depth, learn prototypes."""
+
+import lazy_loader
+
+# The public names are listed once, in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,17 @@
+from .core.errors import InputError as InputError
+from .core.errors import VitrailError as VitrailError
+from .depth.camera import Camera as Camera
+from .depth.grouping import group as group
+from .depth.stereo import disparity as disparity
+from .formats.graph_files import read_graphs as read_graphs
+from .formats.graph_files import write_graphs as write_graphs
+from .graphs.attributed import AttributedGraph as AttributedGraph
+from .prototypes.classifier import PrototypeClassifier as PrototypeClassifier
+from .prototypes.faces import face_graph as face_graph
+from .prototypes.matching import match as match
+from .prototypes.views import view_graph as view_graph
+from .recognition.detections import Detection as Detection
+from .recognition.detections import Detections as Detections
+from .recognition.library import Library as Library
+from .regions.segmentation import Segmentation as Segmentation
+from .regions.segmenting import segment as segment

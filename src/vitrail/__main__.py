@@ -1,0 +1,3 @@
+from vitrail.cli.app import main
+
+main()

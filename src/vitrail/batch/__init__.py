@@ -1,0 +1,1 @@
+"""Many inputs, on threads or on Dask."""

@@ -1,0 +1,35 @@
+"""The `vitrail` command. Subcommands are imported on use, so that help and start-up stay quick."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+from vitrail.core.errors import VitrailError
+
+app = App(
+    name="vitrail",
+    help="Graph-based vision on a CPU, with no training.",
+    default_parameter=Parameter(negative_iterable=()),
+)
+
+COMMANDS = {
+    "demo": "Run on pictures that vitrail draws itself.",
+    "find": "Find objects in photos and video, from one picture of each.",
+    "evaluate": "Score a library of models against COCO annotations.",
+    "segment": "Split pictures into regions.",
+    "stereo": "Compute dense disparity from a stereo pair.",
+    "group": "Turn colour and depth into one graph per object.",
+    "learn": "Learn class prototypes from graphs or pictures.",
+    "classify": "Classify graphs or pictures with learned prototypes.",
+}
+for rank, (name, summary) in enumerate(COMMANDS.items()):
+    app.command(f"vitrail.cli.{name}:{name}", name=name, help=summary, sort_key=rank)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a subcommand, and exit. A failure that users can mend is one line, not a traceback."""
+    try:
+        app(arguments)
+    except (VitrailError, OSError) as error:
+        sys.exit(f"vitrail: {error}")

@@ -1,0 +1,1 @@
+"""What every package stands on: errors, the kernel decorators, checked pictures and the store."""

@@ -1,0 +1,1 @@
+"""Attributed graphs as arrays, and relaxation labelling."""

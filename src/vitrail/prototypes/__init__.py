@@ -1,0 +1,1 @@
+"""Function-described graphs: matching, synthesis and classification."""

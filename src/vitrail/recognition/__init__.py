@@ -1,0 +1,1 @@
+"""Finding objects from one picture of each."""

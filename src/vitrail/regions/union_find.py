@@ -1,0 +1,34 @@
+"""Sorting by small keys and disjoint sets: the two passes under every way to regions."""
+
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.kernel import inline, kernel
+
+
+@kernel
+def counting_order(keys: Array, levels: int) -> tuple[Array, Array]:
+    """The stable order (uint32) of flat integer keys below `levels`, and where each level starts in it."""
+    starts = np.zeros(levels + 1, np.int64)
+    for key in keys:
+        starts[key + 1] += 1
+    for level in range(levels):
+        starts[level + 1] += starts[level]
+    ahead, order = starts.copy(), np.empty(len(keys), np.uint32)
+    for index in range(len(keys)):
+        key = keys[index]
+        order[np.uint64(ahead[key])] = index
+        ahead[key] += 1
+    return order, starts
+
+
+@inline
+def find_root(parent: Array, item: int) -> int:
+    """The root of an item's set, halving the path on the way. A root is its own parent.
+
+    Keep `parent` and `item` uint32: Numba tests every signed index for being negative.
+    """
+    while parent[item] != item:
+        parent[item] = parent[parent[item]]
+        item = parent[item]
+    return item
