@@ -1,0 +1,16 @@
+"""The result of segmenting a picture."""
+
+from dataclasses import dataclass
+
+from vitrail.core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation:
+    """A picture's regions. `labels` is (h, w) int32, from 0 to `len(self) - 1`, and -1 outside the mask."""
+
+    labels: Array
+    image: Array
+
+    def __len__(self) -> int:
+        return int(self.labels.max()) + 1
