@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from vitrail.core.arrays import Array
+from vitrail.graphs.attributed import AttributedGraph
+from vitrail.regions.adjacency import region_graph
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -14,3 +16,7 @@ class Segmentation:
 
     def __len__(self) -> int:
         return int(self.labels.max()) + 1
+
+    def graph(self) -> AttributedGraph:
+        """The regions' adjacency graph: vertex i is region i. `region_graph` lists its attributes."""
+        return region_graph(self.labels, self.image)

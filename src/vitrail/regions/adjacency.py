@@ -1,0 +1,174 @@
+"""The adjacency graph of a label map."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vitrail.core.arrays import Array, settled
+from vitrail.core.errors import InputError
+from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.kernel import inline, kernel
+from vitrail.graphs.attributed import AttributedGraph
+from vitrail.regions.masks import Mask, as_mask
+
+_HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))  # x, y; each a right turn from the one before
+
+
+class Borders(NamedTuple):
+    """What lies between regions, measured in sides of pixels."""
+
+    arcs: Array  # (m, 2), the lower region first, sorted
+    length: Array  # (m,)
+    contrast: Array  # (m,) the mean distance between the values on the two sides
+    order: Array  # (m, 2) rising clockwise around each end
+    perimeter: Array  # (n,) including holes, the frame and the mask's edge
+
+
+def region_graph(labels: ArrayLike, image: ImageLike, mask: Mask | None = None) -> AttributedGraph:
+    """The graph whose vertices are the regions of a label map, joined where they share a pixel's side.
+
+    Vertices follow the labels that occur, in rising order, so with labels 0..n-1 vertex i is region i.
+    They have `area`, `centroid` (x, y; the first pixel's centre is 0, 0), `colour` (mean RGB), `moments`
+    (the variances xx, xy, yy of position) and `perimeter`. Arcs have `length` and `contrast` (the mean RGB
+    distance across the border), and `arc_order` ranks them clockwise along each region's outline.
+
+    Args:
+        labels: (h, w) integers. Negative ones belong to no region.
+        image: The picture that was labelled.
+        mask: (h, w); pixels where it is zero belong to no region.
+    """
+    rgb = as_rgb(image)
+    regions, count = _numbered(np.asarray(labels), rgb.shape[:2], mask)
+    sums = _sums(regions, rgb, count)
+    area, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
+    centroid = means[:, :2]
+    borders = trace_borders(regions, rgb, count)
+    return AttributedGraph(
+        count,
+        borders.arcs,
+        vertex_attributes={
+            "area": area,
+            "centroid": centroid,
+            "colour": means[:, 5:],
+            "moments": means[:, 2:5] - centroid[:, [0, 0, 1]] * centroid[:, [0, 1, 1]],
+            "perimeter": borders.perimeter,
+        },
+        arc_attributes={"length": borders.length, "contrast": borders.contrast},
+        arc_order=borders.order,
+    )
+
+
+def trace_borders(labels: Array, values: Array, count: int) -> Borders:
+    """Walk around `count` regions of int32 labels, comparing (h, w, channels) uint8 values across borders.
+
+    A neighbour that is met more than once takes its place in the order from its longest stretch.
+    """
+    sides = np.count_nonzero(labels[1:] != labels[:-1]) + np.count_nonzero(labels[:, 1:] != labels[:, :-1])
+    room = np.empty((2 * (sides + sum(labels.shape)), 4))  # What stays unused is never paged in.
+    region, other, length, contrast = room[: _walk_all(labels, values, room)].T
+    region, other = region.astype(np.int64), other.astype(np.int64)
+    perimeter = np.bincount(region, length, count).astype(np.int64)
+    region, other, length, contrast = (column[other >= 0] for column in (region, other, length, contrast))
+    pairs, arc = np.unique(np.minimum(region, other) * count + np.maximum(region, other), return_inverse=True)
+    arcs = np.stack(np.divmod(pairs, max(count, 1)), axis=1)
+    twice = np.bincount(arc, length, len(arcs))
+    order = _ranks(2 * arc + (region > other), length.copy(), arcs.ravel(), count)
+    contrast = np.bincount(arc, contrast, len(arcs)) / twice
+    return Borders(arcs, (twice // 2).astype(np.int64), contrast, order.reshape(-1, 2), perimeter)
+
+
+def _numbered(labels: Array, shape: tuple[int, ...], mask: Mask | None) -> tuple[Array, int]:
+    """The labels as int32 from 0 without gaps, and -1 outside; and how many there are."""
+    if labels.dtype.kind not in "iub" or labels.shape != shape:
+        raise InputError(
+            f"labels must be {shape} integers like the picture, not {labels.shape} of {labels.dtype}"
+        )
+    if labels.max() >= labels.size or labels.min() < -1:
+        labels = np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1].reshape(shape))
+    regions = settled(labels, np.int32)
+    if mask is not None:
+        regions = settled(np.where(as_mask(mask, shape), regions, -1), np.int32)
+    present = np.zeros(int(regions.max()) + 2, bool)  # The last place takes the -1s.
+    present[regions] = True
+    numbers = np.append(np.cumsum(present[:-1]) - 1, -1).astype(np.int32)
+    return regions if present[:-1].all() else numbers[regions], int(present[:-1].sum())
+
+
+@kernel
+def _sums(labels: Array, rgb: Array, count: int) -> Array:
+    """Each region's sums of 1, x, y, xx, xy, yy, red, green and blue."""
+    sums = np.zeros((count, 9), np.int64)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            region = labels[y, x]
+            if region >= 0:
+                for place, term in enumerate((1, x, y, x * x, x * y, y * y)):
+                    sums[region, place] += term
+                for channel in range(3):
+                    sums[region, 6 + channel] += rgb[y, x, channel]
+    return sums
+
+
+@inline
+def _label_at(labels: Array, x: int, y: int) -> int:
+    return int(labels[y, x]) if 0 <= y < labels.shape[0] and 0 <= x < labels.shape[1] else -1
+
+
+@kernel
+def _walk_all(labels: Array, values: Array, stretches: Array) -> int:
+    """Fill in rows of region, neighbour, length and summed contrast along every outline. Returns how many."""
+    height, width = labels.shape
+    walked = np.zeros((height, width), np.bool_)  # along the pixel's top: every outline has such a side
+    used = np.int64(0)
+    for y in range(height):
+        for x in range(width):
+            if labels[y, x] >= 0 and (y == 0 or labels[y - 1, x] != labels[y, x]) and not walked[y, x]:
+                used = _walk(labels, values, walked, x, y, stretches, used)
+    return used
+
+
+@inline
+def _walk(labels: Array, values: Array, walked: Array, x0: int, y0: int, stretches: Array, first: int) -> int:
+    """Follow one outline with its region on the right. Returns the rows now in use."""
+    region, x, y, heading, row = labels[y0, x0], x0, y0, 0, first - 1
+    while row < first or (x, y, heading) != (x0, y0, 0):
+        dx, dy = _HEADINGS[heading]
+        other = _label_at(labels, x + dy, y - dx)
+        if row < first or stretches[row, 1] != other:
+            row += 1
+            stretches[row, 0], stretches[row, 1], stretches[row, 2], stretches[row, 3] = region, other, 0, 0
+        stretches[row, 2] += 1
+        if other >= 0:
+            square = 0.0
+            for channel in range(values.shape[2]):
+                square += (float(values[y, x, channel]) - float(values[y - dx, x + dy, channel])) ** 2
+            stretches[row, 3] += np.sqrt(square)
+        walked[y, x] |= heading == 0
+        if _label_at(labels, x + dx, y + dy) != region:
+            heading = (heading + 1) % 4
+        elif _label_at(labels, x + dx + dy, y + dy - dx) != region:
+            x, y = x + dx, y + dy
+        else:
+            x, y, heading = x + dx + dy, y + dy - dx, (heading + 3) % 4
+    if row > first and stretches[row, 1] == stretches[first, 1]:  # The walk began inside a stretch.
+        stretches[first, 2] += stretches[row, 2]
+        stretches[first, 3] += stretches[row, 3]
+        return row
+    return row + 1
+
+
+@kernel
+def _ranks(end: Array, length: Array, region_of_end: Array, count: int) -> Array:
+    """The rank of each arc's end around its region, given the end that each stretch belongs to."""
+    longest = np.full(len(region_of_end), -1)
+    for stretch in range(len(end)):
+        if longest[end[stretch]] < 0 or length[stretch] > length[longest[end[stretch]]]:
+            longest[end[stretch]] = stretch
+    ranks, taken = np.empty_like(longest), np.zeros(count, np.int64)
+    for stretch in range(len(end)):
+        if longest[end[stretch]] == stretch:
+            region = region_of_end[end[stretch]]
+            ranks[end[stretch]] = taken[region]
+            taken[region] += 1
+    return ranks
