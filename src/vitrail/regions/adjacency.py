@@ -62,6 +62,7 @@ def region_graph(labels: ArrayLike, image: ImageLike, mask: Mask | None = None) 
 def trace_borders(labels: Array, values: Array, count: int) -> Borders:
     """Walk around `count` regions of int32 labels, comparing (h, w, channels) uint8 values across borders.
 
+    `values` may be a smaller copy of the picture: then its own neighbouring pixels are compared.
     A neighbour that is met more than once takes its place in the order from its longest stretch.
     """
     sides = np.count_nonzero(labels[1:] != labels[:-1]) + np.count_nonzero(labels[:, 1:] != labels[:, :-1])
@@ -140,10 +141,7 @@ def _walk(labels: Array, values: Array, walked: Array, x0: int, y0: int, stretch
             stretches[row, 0], stretches[row, 1], stretches[row, 2], stretches[row, 3] = region, other, 0, 0
         stretches[row, 2] += 1
         if other >= 0:
-            square = 0.0
-            for channel in range(values.shape[2]):
-                square += (float(values[y, x, channel]) - float(values[y - dx, x + dy, channel])) ** 2
-            stretches[row, 3] += np.sqrt(square)
+            stretches[row, 3] += _step_across(labels, values, x, y, dy, -dx)
         walked[y, x] |= heading == 0
         if _label_at(labels, x + dx, y + dy) != region:
             heading = (heading + 1) % 4
@@ -156,6 +154,19 @@ def _walk(labels: Array, values: Array, walked: Array, x0: int, y0: int, stretch
         stretches[first, 3] += stretches[row, 3]
         return row
     return row + 1
+
+
+@inline
+def _step_across(labels: Array, values: Array, x: int, y: int, dx: int, dy: int) -> float:
+    """The distance between the values on the two sides of a pixel's side that faces dx, dy."""
+    rows, columns, channels = values.shape
+    u, v = (x + 0.5 + dx / 2) * (columns / labels.shape[1]), (y + 0.5 + dy / 2) * (rows / labels.shape[0])
+    here = values[min(int(v - dy / 2), rows - 1), min(int(u - dx / 2), columns - 1)]
+    there = values[min(int(v + dy / 2), rows - 1), min(int(u + dx / 2), columns - 1)]
+    square = 0.0
+    for channel in range(channels):
+        square += (float(here[channel]) - float(there[channel])) ** 2
+    return float(np.sqrt(square))
 
 
 @kernel

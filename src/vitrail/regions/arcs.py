@@ -25,8 +25,8 @@ def arc_keys(rgb: Array, *, sigma: float, metric: Metric, connectivity: int, mas
     """(h, w, directions) uint16: the distance between the blurred colours of each arc's ends."""
     height, width = rgb.shape[:2]
     keys = np.empty((height, width, connectivity // 2), np.uint16)
-    radius = round(4 * sigma)
-    taps = cv2.getGaussianKernel(2 * radius + 1, sigma, cv2.CV_32F)
+    radius = round(4 * float(sigma))
+    taps = cv2.getGaussianKernel(2 * radius + 1, float(sigma), cv2.CV_32F)
     rows = max(_STRIP_PIXELS // width, 8 * radius, 16)
     for top in range(0, height, rows):
         first = max(top - radius, 0)

@@ -1,47 +1,163 @@
-"""Greedy partition of the pixel graph: one pass over the sorted arcs, for the classic and the energy rule."""
+"""Greedy partition of the pixel graph: one sweep over sorted arcs serves the classic and the energy rule.
+
+An arc of weight w between components A and B changes the energy by dU = w - min(Sim(A), Sim(B)), where
+Sim(C) = max(the heaviest arc that built C + k / |C|, threshold). They merge if dU <= 0, and otherwise with
+probability exp(-dU / temperature). Without threshold and temperature that is Felzenszwalb and Huttenlocher's
+rule. Equal weights are taken in the order of the arcs' numbers.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import kernel
+from vitrail.core.kernel import inline, kernel
 from vitrail.regions.arcs import KEYS_PER_UNIT, NO_ARC, STEPS
+from vitrail.regions.prefetch import prefetch
 from vitrail.regions.union_find import counting_order, find_root
 
+_BLOCK = 128  # arcs screened at once
+_LOOKAHEAD = 32  # arcs between asking for a pixel's parent and using it
 
-def partition(keys: Array, *, k: float, min_size: int, mask: Array | None) -> Array:
+
+class SortedArcs(NamedTuple):
+    """A picture's arcs, lightest first."""
+
+    order: Array  # uint32 arc numbers
+    starts: Array  # where each key starts in the order
+    offsets: Array  # uint32, from a pixel to its neighbour in each direction
+    shape: tuple[int, int]
+
+
+class _Forest(NamedTuple):
+    parent: Array  # uint32
+    size: Array  # uint32, at roots
+    limit: Array  # uint16, at roots: Sim, rounded down to a key
+
+
+class _Rule(NamedTuple):
+    """All but `min_size` in keys."""
+
+    k: float
+    threshold: float
+    temperature: float
+    min_size: int
+    absorbing: bool  # Ignore the energy, and merge wherever a component is below `min_size`.
+
+
+def sort_arcs(keys: Array) -> SortedArcs:
+    """Sort the result of `arc_keys`, which is not needed afterwards."""
     height, width, directions = keys.shape
     order, starts = counting_order(keys.ravel(), NO_ARC + 1)
     offsets = np.array([y * width + x for x, y in STEPS[:directions]], np.uint32)
-    inside = np.ones(height * width, bool) if mask is None else mask.flatten()
-    return _merge(order, starts, offsets, k * KEYS_PER_UNIT, min_size, inside).reshape(height, width)
+    return SortedArcs(order, starts[:-1], offsets, (height, width))
+
+
+def partition(
+    arcs: SortedArcs,
+    *,
+    k: float = 0,
+    threshold: float = 0,
+    temperature: float = 0,
+    min_size: int = 1,
+    seed: int = 0,
+    mask: Array | None = None,
+) -> Array:
+    """(h, w) int32 labels, numbered in reading order. The arcs are used up, to save memory."""
+    pixels = arcs.shape[0] * arcs.shape[1]
+    k, threshold, temperature = (float(value) * KEYS_PER_UNIT for value in (k, threshold, temperature))
+    rule, random = (
+        _Rule(k, threshold, temperature, min(int(min_size), pixels), False),
+        np.random.default_rng(seed),
+    )
+    limit = np.full(pixels, int(min(max(k, threshold), NO_ARC)), np.uint16)
+    forest = _Forest(np.arange(pixels, dtype=np.uint32), np.ones(pixels, np.uint32), limit)
+    refused = _sweep(arcs, forest, rule, random)
+    _sweep(arcs._replace(starts=np.array([0, refused])), forest, rule._replace(absorbing=True), random)
+    labels = forest.size.view(np.int32)
+    _number(forest.parent, np.empty(0, bool) if mask is None else mask.ravel(), labels)
+    return labels.reshape(arcs.shape)
 
 
 @kernel
-def _merge(order: Array, starts: Array, offsets: Array, k: float, min_size: int, inside: Array) -> Array:
-    count, directions = len(inside), len(offsets)
-    parent, size, limit = np.arange(count).astype(np.uint32), np.ones(count, np.int32), np.full(count, k)
-    for last in range(2):
-        for level in range(NO_ARC):
-            for arc in order[starts[level] : starts[level + 1]]:
-                pixel = np.uint32(arc // directions)
-                a, b = (
-                    find_root(parent, pixel),
-                    find_root(parent, np.uint32(pixel + offsets[arc % directions])),
-                )
-                if a != b and (
-                    min(size[a], size[b]) < min_size if last else level <= min(limit[a], limit[b])
-                ):
-                    if size[a] < size[b]:
-                        a, b = b, a
-                    parent[b] = a
-                    size[a] += size[b]
-                    limit[a] = level + k / size[a]
-    labels, regions = np.full(count, -1, np.int32), 0
-    for index in range(count):
-        if inside[index]:
-            root = find_root(parent, np.uint32(index))
+def _sweep(arcs: SortedArcs, forest: _Forest, rule: _Rule, random: np.random.Generator) -> int:
+    """Offer each arc to the rule. Refused arcs of small components move to the front; returns their count."""
+    block, refused = np.empty((_BLOCK, 3), np.uint32), 0
+    for key in range(len(arcs.starts) - 1):
+        for first in range(arcs.starts[key], arcs.starts[key + 1], _BLOCK):
+            for row in range(_screen(arcs, first, min(first + _BLOCK, arcs.starts[key + 1]), forest, block)):
+                a, b = find_root(forest.parent, block[row, 0]), find_root(forest.parent, block[row, 1])
+                if a == b:
+                    continue
+                small = min(forest.size[a], forest.size[b]) < rule.min_size
+                rise = key - np.int64(min(forest.limit[a], forest.limit[b]))
+                if rule.absorbing:
+                    accepted = small
+                else:
+                    accepted = rise <= 0 or (
+                        rule.temperature > 0 and random.random() < np.exp(-rise / rule.temperature)
+                    )
+                if accepted:
+                    _unite(forest, a, b, key, rule)
+                elif small:
+                    arcs.order[refused] = block[row, 2]
+                    refused += 1
+    return refused
+
+
+@inline
+def _screen(arcs: SortedArcs, first: int, stop: int, forest: _Forest, block: Array) -> int:
+    """List two ancestors and the number of each arc that may join two components. Returns how many.
+
+    Half of all arcs lie inside a component. Dropping them here, without a branch and with many loads in
+    flight, makes the sweep more than twice as fast.
+    """
+    parent, count = forest.parent, np.uint32(0)
+    for place in range(np.uint64(first), np.uint64(stop)):
+        p, q = _ends(arcs, arcs.order[min(place + np.uint64(_LOOKAHEAD), np.uint64(len(arcs.order) - 1))])
+        prefetch(parent, p)
+        prefetch(parent, q)
+        p, q = _ends(arcs, arcs.order[place])
+        a, b = _climb(forest, p), _climb(forest, q)
+        block[count, 0], block[count, 1], block[count, 2] = a, b, arcs.order[place]
+        count = np.uint32(count + np.uint32(a != b))
+    return int(count)
+
+
+@inline
+def _ends(arcs: SortedArcs, arc: int) -> tuple[np.uint32, np.uint32]:
+    directions = len(arcs.offsets)
+    pixel = np.uint32(arc >> (directions >> 1))  # two or four directions take one or two bits
+    return pixel, np.uint32(pixel + arcs.offsets[np.uint32(arc & (directions - 1))])
+
+
+@inline
+def _climb(forest: _Forest, pixel: np.uint32) -> np.uint32:
+    """A pixel's ancestor three steps up, which is nearly always its root."""
+    ancestor: np.uint32 = forest.parent[forest.parent[forest.parent[pixel]]]
+    forest.parent[pixel] = ancestor
+    prefetch(forest.size, ancestor)
+    prefetch(forest.limit, ancestor)
+    return ancestor
+
+
+@inline
+def _unite(forest: _Forest, a: int, b: int, key: int, rule: _Rule) -> None:
+    root, size = a if forest.size[a] >= forest.size[b] else b, np.uint32(forest.size[a] + forest.size[b])
+    forest.parent[a] = forest.parent[b] = root
+    forest.size[root] = size
+    forest.limit[root] = np.int32(min(max(key + rule.k / size, rule.threshold), NO_ARC))
+
+
+@kernel
+def _number(parent: Array, inside: Array, labels: Array) -> None:
+    """Label each pixel by its root's first appearance. An empty `inside` stands for every pixel."""
+    labels.fill(-1)
+    count = 0
+    for pixel in range(np.uint32(len(parent))):
+        if len(inside) == 0 or inside[pixel]:
+            root = find_root(parent, parent[parent[parent[pixel]]])
             if labels[root] < 0:
-                labels[root] = regions
-                regions += 1
-            labels[index] = labels[root]
-    return labels
+                labels[root] = count
+                count += 1
+            labels[pixel] = labels[root]

@@ -1,22 +1,54 @@
 """The result of segmenting a picture."""
 
-from dataclasses import dataclass
+import io
+from dataclasses import dataclass, replace
+
+from PIL import Image
 
 from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.drawing.regions import region_picture
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.adjacency import region_graph
+from vitrail.regions.hierarchy import Hierarchy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Segmentation:
-    """A picture's regions. `labels` is (h, w) int32, from 0 to `len(self) - 1`, and -1 outside the mask."""
+    """A picture's connected regions. Its length is their number.
+
+    Attributes:
+        labels: (h, w) int32, from 0 up in reading order, and -1 outside the mask.
+        image: The picture, as (h, w, 3) upright 8-bit RGB.
+        hierarchy: All coarser and finer partitions, if the method makes them.
+    """
 
     labels: Array
     image: Array
+    hierarchy: Hierarchy | None = None
 
     def __len__(self) -> int:
         return int(self.labels.max()) + 1
 
+    def cut(self, regions: int | None = None, *, level: float | None = None) -> "Segmentation":
+        """Another partition of the same hierarchy: into a number of regions, or at a level (the default is 1)."""
+        if self.hierarchy is None:
+            raise InputError('only method="hierarchy", the default, gives a result that can be cut')
+        return replace(self, labels=self.hierarchy.labels(regions=regions, level=level))
+
     def graph(self) -> AttributedGraph:
         """The regions' adjacency graph: vertex i is region i. `region_graph` lists its attributes."""
         return region_graph(self.labels, self.image)
+
+    def picture(self) -> Array:
+        """(h, w, 3) uint8: each region in its mean colour, with dark lines between them."""
+        return region_picture(self.labels, self.image)
+
+    def __repr__(self) -> str:
+        return f"Segmentation({len(self)} regions, {self.labels.shape[1]}x{self.labels.shape[0]})"
+
+    def _repr_png_(self) -> bytes:
+        shown, stream = Image.fromarray(self.picture()), io.BytesIO()
+        shown.thumbnail((1024, 1024))
+        shown.save(stream, "PNG")
+        return stream.getvalue()

@@ -1,0 +1,56 @@
+"""A hierarchy of regions: small ones, and the order in which they merge."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hierarchy:
+    """Nested partitions of a picture.
+
+    Attributes:
+        leaves: (h, w) int32 labels of the finest partition, and -1 outside the mask.
+        merges: (m, 2) pairs of regions, in order. A region goes by its lowest leaf, which comes first.
+        levels: (m,) the level of each merge, never falling. The default cut is at 1.
+    """
+
+    leaves: Array
+    merges: Array
+    levels: Array
+
+    def labels(self, *, regions: int | None = None, level: float | None = None) -> Array:
+        """The partition into that many regions, or as near as there is one; or after all merges up to a level."""
+        check_cut(regions, level)
+        count = int(self.leaves.max()) + 1
+        if regions is None:
+            done = int(np.searchsorted(self.levels, 1 if level is None else level, side="right"))
+        else:
+            done = max(count - int(regions), 0)
+        return regions_after(self.merges[:done], count)[self.leaves]
+
+    def __repr__(self) -> str:
+        return f"Hierarchy({self.leaves.max() + 1} leaves, {len(self.merges)} merges)"
+
+
+def regions_after(merges: Array, count: int) -> Array:
+    """The number of each leaf's region after these merges, and a last -1 for pixels outside the mask."""
+    lowest = np.arange(count)
+    lowest[merges[:, 1]] = merges[:, 0]
+    while (lowest != (further := lowest[lowest])).any():
+        lowest = further
+    return np.append(np.unique(lowest, return_inverse=True)[1], -1).astype(np.int32)
+
+
+def check_cut(regions: int | None, level: float | None) -> None:
+    """Refuse a place to cut that cannot be meant."""
+    if regions is not None and level is not None:
+        raise InputError("give either regions or level, not both")
+    if regions is not None and not (isinstance(regions, Integral) and regions >= 1):
+        raise InputError(f"regions must be a whole number from 1 up, not {regions!r}")
+    if level is not None and not level >= 0:
+        raise InputError(f"level must be a number from 0 up, not {level!r}")
