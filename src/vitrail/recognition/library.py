@@ -1,0 +1,103 @@
+"""A library of models, and finding them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from vitrail.core import store
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.files import PathLike
+from vitrail.core.image import ImageLike, as_rgb
+from vitrail.recognition.catalogue import catalogue_of
+from vitrail.recognition.detections import Detections
+from vitrail.recognition.models import prepare
+from vitrail.recognition.search import Search
+from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of
+from vitrail.recognition.sources import models_in, read_model
+
+MAX_MODELS = 20_000
+
+
+class Library:
+    """Objects to look for, each known from one picture or a few.
+
+    >>> library = Library({"stop": "stop.png", "yield": ["new.png", "old.png"]})  # doctest: +SKIP
+    >>> library.find("street.jpg").names  # doctest: +SKIP
+    ['stop']
+
+    A picture may have alpha, show the object on a plain ground, or be a crop of a photo.
+    """
+
+    def __init__(
+        self, models: Mapping[str, ImageLike | Sequence[ImageLike]], *, segmenter: Segmenter | None = None
+    ) -> None:
+        if not isinstance(models, Mapping):
+            raise InputError("a Library takes {name: picture}; for a folder, use Library.from_folder")
+        pictures = [
+            (str(name), picture)
+            for name, given in models.items()
+            for picture in (given if isinstance(given, list | tuple) else [given])
+        ]
+        if not 0 < len(pictures) <= MAX_MODELS:
+            raise InputError(f"a library holds 1 to {MAX_MODELS:,} pictures, not {len(pictures):,}")
+        self.models = tuple(prepare(name, read_model(picture), _source(name, picture)) for name, picture in pictures)
+        self.catalogue = catalogue_of(self.models, segmenter)
+
+    @classmethod
+    def from_folder(cls, folder: PathLike) -> Self:
+        """One class for each picture in a folder, and one for each subfolder of pictures."""
+        return cls(models_in(folder))
+
+    @property
+    def names(self) -> list[str]:
+        """The classes, in the order in which they were given."""
+        return list(dict.fromkeys(model.name for model in self.models))
+
+    def find(
+        self,
+        image: ImageLike,
+        *,
+        min_confidence: float = DEFAULT_CONFIDENCE,
+        max_angle: float = 180,
+        min_size: float = 0,
+        max_size: float | None = None,
+        area: Sequence[float] | None = None,
+        colour: bool = True,
+        threads: int | None = None,
+    ) -> Detections:
+        """Find the library's objects in a picture."""
+        limits = limits_of(max_angle, min_size, max_size, colour)
+        return Search(as_rgb(image), self.catalogue, limits).detections(self.models, min_confidence)
+
+    def save(self, path: PathLike) -> None:
+        """Write the library to one file. It holds the pictures, so any later version can read it."""
+        pictures = {f"model{index}": model.picture for index, model in enumerate(self.models)}
+        store.save(path, "library", {"names": [model.name for model in self.models]}, pictures)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read what `save` wrote."""
+        return cls(store.load(path, "library", _stored_models))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"<Library: {len(self)} classes, {len(self.models)} pictures>"
+
+
+def _stored_models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, list[Array]]:
+    models: dict[str, list[Array]] = {}
+    for index, name in enumerate(fields["names"]):
+        picture = arrays[f"model{index}"]
+        if picture.dtype != np.uint8 or picture.shape[2:] != (4,):
+            raise ValueError(f"the picture of {name!r} is not RGBA")
+        models.setdefault(name, []).append(picture)
+    return models
+
+
+def _source(name: str, picture: object) -> str:
+    return str(picture) if isinstance(picture, str | os.PathLike) else f"the picture of {name!r}"

@@ -1,0 +1,47 @@
+"""What users may limit, and which variant of each stage runs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+
+DEFAULT_CONFIDENCE = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """Which variant of each stage runs. The defaults are the best that we know."""
+
+    representations: int | None = None  # points of high curvature per scene region; None tries every point
+    pattern: bool = True  # compare the light within regions, beyond the paper's shape and colour
+    relaxation: bool = True
+    pruning: bool = True
+    squared: bool = False  # eq. 8 as printed
+    verification: bool = True
+    second_look: bool = True  # label each promising place again, in the frame that alignment found
+    effort: float = 1.0  # scales the number of poses that are verified
+
+
+class Limits(NamedTuple):
+    """The poses that are allowed, as kernels take them."""
+
+    min_cosine: float = -1.0  # of the angle from upright
+    min_size: float = 0.0  # pixels along the longer side
+    max_size: float = math.inf
+    colour: bool = True
+
+
+def limits_of(max_angle: float, min_size: float, max_size: float | None, colour: bool) -> Limits:
+    """Check what a user asked for."""
+    max_size = math.inf if max_size is None else max_size
+    if not max_angle >= 0:
+        raise InputError(f"max_angle is {max_angle}: give degrees from upright, 0 to 180")
+    if not 0 <= min_size <= max_size:
+        raise InputError(f"min_size is {min_size} and max_size is {max_size}: give pixels, the smaller first")
+    return Limits(math.cos(math.radians(min(max_angle, 180))), float(min_size), float(max_size), bool(colour))
+
+
+Segmenter = Callable[[Array], Any]

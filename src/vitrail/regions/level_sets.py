@@ -1,0 +1,162 @@
+"""The hierarchy of level sets: every patch that is lighter, darker, redder or bluer than its surround.
+
+A level set with its holes filled is the inside of one closed level line. Following the lines, and only
+from places where the picture has an edge, gives both polarities at once with boundaries finer than a
+pixel, and never visits the flat parts of a picture.
+"""
+
+import cv2
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.kernel import inline, kernel, vector_kernel
+from vitrail.core.threads import Spread, serially
+from vitrail.regions.outlines import OUTLINE, normalise, without_copies
+from vitrail.regions.pyramid import Pyramid
+
+DARK = 10.0  # grey levels added before the logarithm, so that noise in black stays small
+PER_NAT = 255 / np.log((255 + DARK) / DARK)  # plane values per unit of log brightness
+CHROMA_GAIN = 1.3
+SMOOTHING = 0.6  # pixels
+LEVEL_STEP = 8  # plane values between level lines: about a tenth in brightness
+SEED_SLOPE = 5  # plane values per pixel at which a line is worth following
+MIN_CONTRAST = 3.5  # mean slope along a line
+SEED_ROWS = 2  # rows between those searched for seeds
+MIN_STEPS = 16
+MAX_STEPS = 900  # a longer line is found in a coarser octave
+MIN_AREA = 14.0  # pixels of its own octave
+MIN_COARSE_AREA = 36.0  # the same where a finer octave is searched too
+FULL_COLOUR_PIXELS = 450_000  # larger pictures seldom hold colour at full resolution
+
+_LOG = np.rint(PER_NAT * np.log1p(np.arange(1024) / 4 / DARK)).clip(0, 255).astype(np.uint8)
+_BRIGHTNESS, _REDNESS, _BLUENESS = range(3)
+
+
+def level_sets(pyramid: Pyramid, *, octaves: int | None = None, spread: Spread = serially) -> Array:
+    """The distinct level sets of log brightness and of two opponent colours, as outlines."""
+    count = len(pyramid.layout[:octaves])
+    first_colour = int(count > 1 and pyramid.layout[0, 1:].prod() > FULL_COLOUR_PIXELS)
+    planes = [
+        (octave, channel, MIN_AREA if octave == first else MIN_COARSE_AREA)
+        for channel, first in ((_BRIGHTNESS, 0), (_REDNESS, first_colour), (_BLUENESS, first_colour))
+        for octave in range(first, count)
+    ]
+    found = spread(lambda plane: _level_sets_of(pyramid, *plane), sorted(planes))
+    return without_copies(np.concatenate([lines.view(f"V{OUTLINE.itemsize}") for lines in found]).view(OUTLINE))
+
+
+def _level_sets_of(pyramid: Pyramid, octave: int, channel: int, min_area: float) -> Array:
+    plane = cv2.GaussianBlur(_plane(pyramid.octave(octave), channel, _LOG), (3, 3), SMOOTHING)
+    # A constant frame closes the lines that leave the picture.
+    frame = int(np.sort(np.concatenate([plane[0], plane[-1]]))[plane.shape[1]])
+    plane = cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[frame])
+    return without_copies(closed_lines(plane, float(1 << octave), min_area, channel == _BRIGHTNESS))
+
+
+@kernel
+def _plane(rgba: Array, channel: int, logarithm: Array) -> Array:
+    plane = np.empty(rgba.shape[:2], np.uint8)
+    values, pixels = plane.reshape(-1), rgba.reshape(-1)
+    if channel == _BRIGHTNESS:
+        for i in range(len(values)):
+            values[i] = logarithm[pixels[4 * i] + np.uint64(2) * pixels[4 * i + 1] + pixels[4 * i + 2]]
+        return plane
+    gain = int(CHROMA_GAIN * 64)
+    of_red, of_green, of_blue = (2 * gain, -2 * gain, 0) if channel == _REDNESS else (-gain, -gain, 2 * gain)
+    for i in range(len(values)):
+        total = of_red * logarithm[np.uint64(4) * pixels[4 * i]] + of_green * logarithm[np.uint64(4) * pixels[4 * i + 1]]
+        total += of_blue * logarithm[np.uint64(4) * pixels[4 * i + 2]]
+        values[i] = min(max(124 + (total >> 7), 0), 255)
+    return plane
+
+
+@vector_kernel
+def closed_lines(plane: Array, scale: float, min_area: float, is_brightness: bool) -> Array:
+    """The outlines of a plane with a constant one-pixel frame, in pixels of a picture `scale` times its size."""
+    height, width = plane.shape
+    values, followed = plane.reshape(-1), np.zeros(plane.size, np.uint16)
+    path, points = np.empty((2, MAX_STEPS), np.uint32), np.empty((2, MAX_STEPS + 1), np.float32)
+    seeds, outlines, count = np.empty(width, np.int64), np.empty(256 + plane.size // 64, OUTLINE), 0
+    for row in range(1, height - 1, SEED_ROWS):
+        for seed in range(_rising_edges(values, row * width, width, seeds)):
+            high = seeds[seed]
+            for band in range((values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP, (values[high] - 1) // LEVEL_STEP + 1):
+                level, mark = band * LEVEL_STEP, 1 << (band & 15)
+                if followed[high] & mark or count == len(outlines):
+                    continue
+                steps = _follow(values, width, high, level, followed, mark, path)
+                if steps < MIN_STEPS:
+                    continue
+                contrast = _locate(values, width, level, path, steps, points)
+                outline = outlines[count]
+                usable = contrast >= MIN_CONTRAST and normalise(points[0], points[1], steps, outline)
+                if usable and outline["area"] >= min_area:
+                    # The true edge is where brightness itself is steepest, not its logarithm.
+                    bias = np.exp((level - 128) / PER_NAT) if is_brightness else 1.0
+                    outline["contrast"] = contrast
+                    outline["merit"] = contrast * bias * outline["radius"] / (outline["radius"] + 4)
+                    _enlarge(outline, scale)
+                    count += 1
+    return outlines[:count]
+
+
+@inline
+def _rising_edges(values: Array, start: int, width: int, seeds: Array) -> int:
+    """List the pixels of a row that are well above their left neighbour."""
+    count = 0
+    for column in range(1, width - 1):
+        here = np.uint64(start + column)
+        seeds[np.uint64(count)] = here
+        count += np.int64(values[here]) - np.int64(values[here - np.uint64(1)]) >= SEED_SLOPE
+    return count
+
+
+@inline
+def _follow(values: Array, width: int, start: int, level: int, followed: Array, mark: int, path: Array) -> int:
+    """Walk between the pixels above `level` and the others, noting each such pair in `path`.
+
+    Returns the number of pairs, or 0 for a line that is too long or that joins one already given up.
+    """
+    high, across, forward = start, -1, -width
+    for step in range(MAX_STEPS):
+        here = np.uint64(high)
+        path[0, step], path[1, step] = high, high + across
+        seen = mark if across == -1 else 0
+        if followed[here] & seen:
+            return step if high == start else 0
+        followed[here] |= seen
+        ahead, diagonal = high + forward, high + forward + across
+        outward, straight = values[np.uint64(diagonal)] > level, values[np.uint64(ahead)] > level
+        # Written as selections: a branch here would be mispredicted at every other step.
+        kept_across, kept_forward = across if straight else forward, forward if straight else -across
+        high = diagonal if outward else (ahead if straight else high)
+        across, forward = -forward if outward else kept_across, across if outward else kept_forward
+    return 0
+
+
+@inline
+def _locate(values: Array, width: int, level: int, path: Array, steps: int, points: Array) -> float:
+    """Interpolate where the line passes between each pair of pixels, and return its mean slope."""
+    total, per_row = np.float32(0), 1 / width
+    for step in range(steps):
+        high, low = np.int64(path[0, step]), np.int64(path[1, step])
+        rise = np.float32(values[path[0, step]]) - np.float32(values[path[1, step]])
+        share = (np.float32(values[path[0, step]]) - np.float32(level + 0.5)) / rise
+        row = np.int64((high + 0.5) * per_row)
+        share = share if low > high else -share
+        sideways = abs(low - high) == 1
+        points[0, step] = np.float32(high - row * width) - np.float32(0.5) + (share if sideways else np.float32(0))
+        points[1, step] = np.float32(row) - np.float32(0.5) + (np.float32(0) if sideways else share)
+        total += np.sqrt(rise)
+    # The mean of roots lets a weak stretch, where a region leaks, count for more than a strong one.
+    return 1.3 * (total / steps) ** 2
+
+
+@inline
+def _enlarge(outline: Array, scale: float) -> None:
+    for axis in range(2):
+        outline["centre"][axis] *= scale
+        outline["axes"][axis, 0] *= scale
+        outline["axes"][axis, 1] *= scale
+    outline["area"] *= scale * scale
+    outline["radius"] *= scale
