@@ -16,6 +16,21 @@ _GREY_BIN = (3.5, 3.0)  # a, b. Scenes hold more yellow than blue.
 _TEXTURE_SIGMA = 1.5  # pixels over which the slope of lightness is averaged
 _TEXTURE_KNEE = 0.3  # L units per pixel. Bins are logarithmic beyond it.
 _BINS_PER_E_FOLD = 3.5
+_FULL_RANGE = 230  # of 255: a picture whose values span this much is left as it is
+_MAX_GAIN = 4.0
+_SAMPLES_PER_SIDE = 128
+
+
+def exposed_lab(rgb: Array) -> Array:
+    """8-bit Lab, with a dim or hazy picture stretched first, so that it splits as a well exposed one would."""
+    down, across = (max(side // _SAMPLES_PER_SIDE, 1) for side in rgb.shape[:2])
+    low, high = np.percentile(rgb[::down, ::across], (0.2, 99.8))
+    span = high - low
+    if span < _FULL_RANGE:
+        gain = _FULL_RANGE / max(span, _FULL_RANGE / _MAX_GAIN)
+        new_low = low * (255 - gain * span) / (255 - span)  # The room that is left is shared as before.
+        rgb = cv2.LUT(rgb, np.rint(new_low + gain * (np.arange(256) - low)).clip(0, 255).astype(np.uint8))
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
 
 
 def histograms(labels: Array, lab: Array, count: int) -> Array:

@@ -17,6 +17,7 @@ from vitrail.regions.prefetch import prefetch
 from vitrail.regions.union_find import counting_order, find_root
 
 _BLOCK = 128  # arcs screened at once
+_LARGE = 1 << 15  # pixels
 _LOOKAHEAD = 32  # arcs between asking for a pixel's parent and using it
 
 
@@ -30,9 +31,16 @@ class SortedArcs(NamedTuple):
 
 
 class _Forest(NamedTuple):
+    """Eight bytes a pixel, since the sweep's time goes into waiting for memory.
+
+    To fit 16 bits, a size is a ticket for `sizes`. Below `_LARGE` it is the size itself, and the few larger
+    components draw one of their own.
+    """
+
     parent: Array  # uint32
-    size: Array  # uint32, at roots
-    limit: Array  # uint16, at roots: Sim, rounded down to a key
+    state: Array  # uint16. For root r, Sim rounded down to a key is at 2r, and the ticket at 2r + 1.
+    sizes: Array  # uint32
+    next_ticket: Array  # one number
 
 
 class _Rule(NamedTuple):
@@ -70,11 +78,12 @@ def partition(
         _Rule(k, threshold, temperature, min(int(min_size), pixels), False),
         np.random.default_rng(seed),
     )
-    limit = np.full(pixels, int(min(max(k, threshold), NO_ARC)), np.uint16)
-    forest = _Forest(np.arange(pixels, dtype=np.uint32), np.ones(pixels, np.uint32), limit)
+    alone = np.array([min(max(k, threshold), NO_ARC), 1]).astype(np.uint16)
+    labels = np.full(pixels, alone.view(np.int32)[0])  # Until the end, this memory holds the roots' state.
+    sizes = np.arange(2 * _LARGE, dtype=np.uint32)
+    forest = _Forest(np.arange(pixels, dtype=np.uint32), labels.view(np.uint16), sizes, np.array([_LARGE]))
     refused = _sweep(arcs, forest, rule, random)
     _sweep(arcs._replace(starts=np.array([0, refused])), forest, rule._replace(absorbing=True), random)
-    labels = forest.size.view(np.int32)
     _number(forest.parent, np.empty(0, bool) if mask is None else mask.ravel(), labels)
     return labels.reshape(arcs.shape)
 
@@ -89,8 +98,8 @@ def _sweep(arcs: SortedArcs, forest: _Forest, rule: _Rule, random: np.random.Gen
                 a, b = find_root(forest.parent, block[row, 0]), find_root(forest.parent, block[row, 1])
                 if a == b:
                     continue
-                small = min(forest.size[a], forest.size[b]) < rule.min_size
-                rise = key - np.int64(min(forest.limit[a], forest.limit[b]))
+                small = min(_size(forest, a), _size(forest, b)) < rule.min_size
+                rise = key - np.int64(min(forest.state[2 * a], forest.state[2 * b]))
                 if rule.absorbing:
                     accepted = small
                 else:
@@ -136,17 +145,28 @@ def _climb(forest: _Forest, pixel: np.uint32) -> np.uint32:
     """A pixel's ancestor three steps up, which is nearly always its root."""
     ancestor: np.uint32 = forest.parent[forest.parent[forest.parent[pixel]]]
     forest.parent[pixel] = ancestor
-    prefetch(forest.size, ancestor)
-    prefetch(forest.limit, ancestor)
+    prefetch(forest.state, 2 * ancestor)
     return ancestor
 
 
 @inline
+def _size(forest: _Forest, root: int) -> int:
+    return int(forest.sizes[forest.state[2 * root + 1]])
+
+
+@inline
 def _unite(forest: _Forest, a: int, b: int, key: int, rule: _Rule) -> None:
-    root, size = a if forest.size[a] >= forest.size[b] else b, np.uint32(forest.size[a] + forest.size[b])
+    root = a if _size(forest, a) >= _size(forest, b) else b
+    size = ticket = np.int64(_size(forest, a) + _size(forest, b))
+    if size >= _LARGE:
+        ticket = np.int64(forest.state[2 * root + 1])
+        if ticket < _LARGE:
+            ticket = forest.next_ticket[0]
+            forest.next_ticket[0] += 1
+        forest.sizes[ticket] = size
     forest.parent[a] = forest.parent[b] = root
-    forest.size[root] = size
-    forest.limit[root] = np.int32(min(max(key + rule.k / size, rule.threshold), NO_ARC))
+    forest.state[2 * root] = np.int32(min(max(key + rule.k / size, rule.threshold), NO_ARC))
+    forest.state[2 * root + 1] = ticket
 
 
 @kernel

@@ -15,7 +15,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel, vector_kernel
 from vitrail.regions.adjacency import trace_borders
-from vitrail.regions.appearance import TEXTURE_START, histograms
+from vitrail.regions.appearance import TEXTURE_START, exposed_lab, histograms
 from vitrail.regions.arcs import arc_keys
 from vitrail.regions.greedy import partition, sort_arcs
 from vitrail.regions.hierarchy import Hierarchy, regions_after
@@ -23,9 +23,12 @@ from vitrail.regions.hierarchy import Hierarchy, regions_after
 # Areas, lengths and texture are those of the picture scaled to this size, so that its own size matters little.
 WORKING_PIXELS = 160_000
 LEAF_PIXELS = 20  # the least area of a leaf at that size
-UNIT_ENERGY = 6000.0  # of a merge at level 1
+UNIT_ENERGY = 2100.0  # of a merge at level 1
+SIZE_EXPONENT = 0.65  # Energy grows with this power of a picture's area, as measured on rescaled photos.
+GREY_SHARE = 0.55  # of that energy, for a picture without colour, whose regions differ less
+COLOURFUL = 4.0  # the spread of a and b, in Lab units, from which a picture counts as fully coloured
 TEXTURE_WEIGHT = 0.35  # against colour
-CONTRAST_FLOOR = 1.0  # 8-bit Lab units: an invisible border does not make a merge free
+CONTRAST_FLOOR = 0.5  # Lab units: an invisible border does not make a merge free
 FLAT_BOOST = 50.0  # Between two perfectly flat regions, as in a drawing, any difference is meant.
 
 _FLATTEN = (5, 25.0, 1.5)  # The bilateral filter's width in pixels, and its sigmas in colour and space.
@@ -57,24 +60,32 @@ def build_hierarchy(
     """Split a picture into small basins at its full size, and merge them. No leaf is below `min_size`."""
     height, width = rgb.shape[:2]
     scale = height * width / WORKING_PIXELS  # in area
-    lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
+    lab = exposed_lab(rgb)
     leaf_size = max(min(min_size, LEAF_PIXELS), round(LEAF_PIXELS * scale))
     basins = _basins(lab, sigma, leaf_size, connectivity, mask)
     if scale > 1:
         size = [max(round(side / scale**0.5), 1) for side in (width, height)]
         lab = cv2.resize(lab, size, interpolation=cv2.INTER_AREA)
     count = int(basins.max()) + 1
-    sums, borders = histograms(basins, lab, count), trace_borders(basins, lab, count)
+    sums, borders = (
+        histograms(basins, lab, count),
+        trace_borders(basins, cv2.transform(lab, _HALF_LIGHTNESS), count),
+    )
     area = sums[:, TEXTURE_START:].sum(axis=1, dtype=float).round()
     roots = np.sqrt(np.divide(sums, area[:, None].astype(np.float32), out=sums), out=sums)
     merges, energies = _merge_all(
         _Regions(area, roots, min(int(min_size), basins.size)),
         _Borders(borders.arcs.ravel(), borders.length.astype(float), borders.contrast * borders.length),
     )
-    levels = np.maximum.accumulate(energies) / (UNIT_ENERGY * scale**0.75)
+    levels = np.maximum.accumulate(energies) / _unit_energy(lab, scale)
     forced = int(np.count_nonzero(levels < 0))
     leaf = regions_after(merges[:forced], count)
     return Hierarchy(leaf[basins] if forced else basins, leaf[merges[forced:]], levels[forced:])
+
+
+def _unit_energy(lab: Array, scale: float) -> float:
+    spread = np.hypot(*cv2.meanStdDev(lab)[1][1:, 0])
+    return float(UNIT_ENERGY * scale**SIZE_EXPONENT * np.interp(spread, (0, COLOURFUL), (GREY_SHARE, 1)))
 
 
 def _basins(lab: Array, sigma: float, size: int, connectivity: int, mask: Array | None) -> Array:

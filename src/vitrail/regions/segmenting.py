@@ -25,7 +25,7 @@ MAX_SIGMA = 100  # pixels
 DEFAULTS: dict[str, dict[str, Any]] = {
     "hierarchy": {"sigma": 0, "regions": None, "level": None},
     "felzenszwalb": {"sigma": 0.8, "metric": "rgb", "k": 300},
-    "energy": {"sigma": 0.8, "metric": "rgb", "k": 0, "threshold": 2, "temperature": 0, "border_limit": 0.5},
+    "energy": {"sigma": 0.8, "metric": "rgb", "k": 0, "threshold": 7, "temperature": 0, "border_limit": 0.5},
 }
 
 
