@@ -1,0 +1,179 @@
+"""A pinhole camera, alone or as the left one of a stereo pair."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.files import PathLike
+from vitrail.depth.rectification import is_ideal, rectifying_views
+from vitrail.formats.calibration import DISTORTION_LENGTHS, Calibration, View, read_calibration
+
+Unit: TypeAlias = Literal["m", "cm", "mm"] | float
+
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+BASELINES = 0.002, 2.0  # Metres: what a baseline of unstated unit may be.
+LEAST_MILLIMETRES = 20  # Below this, a baseline could as well be in centimetres or chessboard squares.
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Focal lengths and principal point in pixels. Of a stereo pair, they are the rectified left camera's.
+
+    >>> Camera(500, 500, 320, 240, baseline=0.1).depth([[25.0]])
+    array([[2.]], dtype=float32)
+
+    Attributes:
+        baseline: Metres between the cameras of a pair.
+        doffs: The right principal point's x less the left one's, which is added to every disparity.
+        width, height: The size that was calibrated. Pictures of another size are refused.
+        distortion: OpenCV's coefficients for a single camera; with `fisheye`, those of its fisheye model.
+        depth_unit: Metres per step of this camera's integer depth maps.
+        views: The raw left and right cameras, if their pictures need rectifying.
+        source: The files that the camera was read from.
+    """
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    _: KW_ONLY
+    baseline: float | None = None
+    doffs: float = 0.0
+    width: int | None = field(default=None, compare=False)
+    height: int | None = field(default=None, compare=False)
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = field(default=False, repr=False)
+    depth_unit: float | None = field(default=None, repr=False, compare=False)
+    views: tuple[View, View] | None = field(default=None, repr=False, compare=False)
+    source: str = field(default="", repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        for name in ("fx", "fy", "cx", "cy", "doffs", "baseline", "width", "height", "depth_unit"):
+            value, signed = getattr(self, name), name in {"cx", "cy", "doffs"}
+            if value is None and name in {"baseline", "width", "height", "depth_unit"}:
+                continue
+            if not isinstance(value, Real) or not math.isfinite(value) or not (signed or float(value) > 0):
+                raise InputError(f"{name} must be a {'finite' if signed else 'positive'} number, not {value}")
+        if len(self.distortion) not in ((4,) if self.fisheye else DISTORTION_LENGTHS):
+            raise InputError(f"OpenCV has no distortion model of {len(self.distortion)} coefficients")
+
+    @classmethod
+    def from_file(cls, *paths: PathLike, baseline_unit: Unit | None = None) -> "Camera":
+        """Read an OpenCV, ROS, Middlebury, KITTI or JSON calibration, from one file or a pair.
+
+        Args:
+            baseline_unit: "m", "cm", "mm", or the metres in one unit. Where the dialect does not fix it, a
+                baseline of up to 2 is in metres, one of 20 to 2000 in millimetres, and any other is refused.
+        """
+        calibration, source = read_calibration(paths), " and ".join(map(str, paths))
+        try:
+            return cls._from_calibration(calibration, baseline_unit, source)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from error
+
+    @classmethod
+    def _from_calibration(cls, calibration: Calibration, unit: Unit | None, source: str) -> "Camera":
+        views, baseline = rectifying_views(calibration), _baseline(calibration, unit)
+        left, right = views or (calibration.left, calibration.right)
+        matrix = left.matrix if baseline is None or left.projection is None else left.projection
+        doffs = calibration.doffs
+        if doffs is None and baseline and right:
+            doffs = float(
+                (right.matrix if right.projection is None else right.projection)[0, 2] - matrix[0, 2]
+            )
+        distorted = baseline is None and (left.fisheye or left.distortion.any())
+        width, height = map(round, calibration.size) if calibration.size else (None, None)
+        return cls(
+            *(float(matrix[cell]) for cell in ((0, 0), (1, 1), (0, 2), (1, 2))),
+            baseline=baseline,
+            doffs=round(doffs or 0.0, 9),
+            width=width,
+            height=height,
+            distortion=tuple(left.distortion.tolist()) if distorted else (),
+            fisheye=bool(distorted and left.fisheye),
+            depth_unit=calibration.depth_unit,
+            views=views if views and not all(map(is_ideal, views)) else None,
+            source=source,
+        )
+
+    def check_size(self, picture: Array) -> None:
+        """Refuse a picture that this camera did not take, as far as its size tells."""
+        height, width = picture.shape[:2]
+        calibrated = self.width or width, self.height or height
+        size = "{}x{}".format(*calibrated)
+        fits = calibrated == (width, height)
+        if self.source and not self.width:  # The file states no size, but its principal point hints at one.
+            cx, cy = self.views[0].matrix[:2, 2] if self.views else (self.cx, self.cy)
+            size, fits = (
+                f"about {2 * cx + 1:.0f}x{2 * cy + 1:.0f}",
+                max(abs(cx / width - 0.5), abs(cy / height - 0.5)) < 0.2,
+            )
+        if not fits:
+            raise InputError(
+                f"{self.source or 'the calibration'} is for {size} pictures, but this one is {width}x{height}: "
+                "give pictures of the calibrated size, or a calibration that states theirs"
+            )
+
+    def depth(self, disparity: ArrayLike) -> Array:
+        """Metres (float32) from disparities in pixels. NaN where a point would lie at or past infinity."""
+        if self.baseline is None:
+            raise InputError(
+                f"{self.source or 'the camera'} gives no baseline, which depth from disparity needs: "
+                "give both files of the stereo calibration, or a baseline in metres"
+            )
+        shift = np.asarray(disparity, np.float32) + np.float32(self.doffs)
+        known = np.isfinite(shift) & (shift > 1e-3)
+        return np.float32(self.fx * self.baseline) / np.where(known, shift, np.float32(np.nan))
+
+    def rays(self, u: Array, v: Array) -> tuple[Array, Array]:
+        """x / z and y / z of what is seen at columns `u` and rows `v`, with any distortion undone."""
+        x, y = np.broadcast_arrays((u - self.cx) / self.fx, (v - self.cy) / self.fy)
+        if (self.fisheye or any(self.distortion)) and x.size:
+            seen = np.stack([x, y], axis=-1).reshape(-1, 1, 2).astype(np.float64)
+            model = cv2.fisheye if self.fisheye else cv2
+            ideal = model.undistortPoints(seen, np.eye(3), np.array(self.distortion, np.float64))
+            return ideal[..., 0].reshape(x.shape), ideal[..., 1].reshape(x.shape)
+        return x, y
+
+    def points(self, depth: Array, mask: Array) -> Array:
+        """(n, 3) float32 metres at the mask's pixels, row by row: x right, y down, z ahead."""
+        v, u = np.nonzero(mask)
+        (x, y), z = self.rays(u, v), depth[v, u]
+        return np.column_stack([x * z, y * z, z]).astype(np.float32)
+
+
+def metres_in(unit: Unit) -> float:
+    """The length of a unit that is given by name, or as a number of metres."""
+    metres = METRES.get(unit) if isinstance(unit, str) else unit
+    if metres is None or not 0 < metres < math.inf:
+        raise InputError(f"a unit is 'm', 'cm', 'mm' or a positive number of metres, not {unit!r}")
+    return float(metres)
+
+
+def _baseline(calibration: Calibration, unit: Unit | None) -> float | None:
+    length, translation = calibration.baseline, calibration.translation
+    if length is None and translation is not None:
+        length = math.copysign(float(np.linalg.norm(translation)), -translation[0])
+    if length is None:
+        return None
+    if length <= 0:
+        raise InputError(
+            f"the baseline is {length:g}, so the second camera is not to the right of the first: "
+            "calibrate with the left camera first"
+        )
+    metres = calibration.unit if unit is None else metres_in(unit)
+    if metres is None:
+        metres = 0.001 if length >= LEAST_MILLIMETRES else 1.0
+        if not BASELINES[0] <= length * metres <= BASELINES[1]:
+            raise InputError(
+                f"the baseline is {length:g}, in a unit that the file does not state: "
+                "give baseline_unit (--baseline-unit) as m, cm, mm or a number of metres"
+            )
+    return round(length * metres, 9)

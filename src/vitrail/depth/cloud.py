@@ -1,0 +1,136 @@
+"""Depth on a working grid, with its noise and normals.
+
+A plane in space is linear in inverse depth, w = a x + b y + c with x = X / Z and y = Y / Z, and the noise
+of any sensor that triangulates is even in w. So all geometry here is fitted in (x, y, w).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vitrail.core.arrays import Array, settled
+from vitrail.core.kernel import inline, kernel
+from vitrail.depth.camera import Camera
+
+CELLS = 80_000  # About how many cells the grid has, so that thresholds mean the same at any resolution.
+BLOCK = 6  # Cells: the side of the blocks in which noise is measured.
+LEAST_NOISE = 0.15  # Of a cell's width in space: no surface is taken to be flatter than this.
+STEEPEST = 5.0  # The change in depth, in cell widths, that a slanted surface may make from cell to cell.
+
+
+class Cloud(NamedTuple):
+    """(h, w) float32 arrays over the grid. `w` is inverse depth, and 0 where it is unknown."""
+
+    x: Array
+    y: Array
+    w: Array
+    noise: Array  # The standard deviation of w.
+    pitch: float  # The change in x from one cell to the next.
+
+
+def grid_step(shape: tuple[int, ...]) -> int:
+    """The side of a cell in pixels."""
+    return max(1, min(round(math.sqrt(shape[0] * shape[1] / CELLS)), shape[0], shape[1]))
+
+
+def sample(depth: Array, camera: Camera, step: int) -> Cloud:
+    """The cloud of float32 metres, in which anything that is not positive and finite is unknown."""
+    pitch = step / math.sqrt(camera.fx * camera.fy)
+    w = _cell_means(depth, step, STEEPEST * pitch)
+    v, u = (np.arange(side, dtype=np.float32) * step + (step - 1) / 2 for side in w.shape)
+    x, y = (settled(ray, np.float32) for ray in camera.rays(u, v[:, None]))
+    return with_noise(Cloud(x, y, w, w, pitch), _noise_model(w))
+
+
+def with_noise(cloud: Cloud, model: tuple[Array, Array]) -> Cloud:
+    (far, near), (quiet, loud) = model
+    slope = max(loud - quiet, 0) / (near - far) if near > far else 0
+    base = quiet if loud > quiet else (quiet + loud) / 2
+    noise = np.float32(base) + np.float32(slope) * np.maximum(cloud.w - np.float32(far), 0)
+    return cloud._replace(noise=np.maximum(noise, np.float32(LEAST_NOISE * cloud.pitch) * cloud.w))
+
+
+def _noise_model(w: Array) -> tuple[Array, Array]:
+    """The typical w of the far and of the near half, and how much small blocks there depart from planes."""
+    rows, columns = w.shape[0] // BLOCK, w.shape[1] // BLOCK
+    blocks = w[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
+    blocks = blocks.swapaxes(1, 2).reshape(-1, BLOCK**2)
+    blocks = blocks[np.count_nonzero(blocks, axis=1) > BLOCK**2 / 2].astype(np.float64)
+    if len(blocks) < 8:
+        return np.zeros(2), np.zeros(2)
+    known = (blocks > 0).astype(np.float64)
+    terms = np.column_stack([np.ones(BLOCK**2), *np.divmod(np.arange(BLOCK**2), BLOCK)])
+    squares = (known @ (terms[:, :, None] * terms[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    planes = np.linalg.solve(squares, (blocks @ terms)[..., None])[..., 0]
+    count = known.sum(axis=1)
+    misfit = np.sqrt(((blocks - planes @ terms.T) ** 2 * known).sum(axis=1) / (count - 3))
+    level = blocks.sum(axis=1) / count
+    halves = np.array_split(np.argsort(level), 2)
+    return (
+        np.array([level[half[len(half) // 2]] for half in halves]),
+        np.array([np.sort(misfit[half])[int(0.4 * len(half))] for half in halves]),
+    )
+
+
+@kernel
+def _cell_means(depth: Array, step: int, spread: float) -> Array:
+    """Each cell's mean inverse depth, over its pixels on one side of any jump: that of the middlemost."""
+    height, width = depth.shape
+    w = np.zeros((-(-height // step), -(-width // step)), np.float32)
+    for row in range(w.shape[0]):
+        for column in range(w.shape[1]):
+            top, left = row * step, column * step
+            anchor = depth[min(top + step // 2, height - 1), min(left + step // 2, width - 1)]
+            total, count = 0.0, 0
+            for v in range(top, min(top + step, height)):
+                for u in range(left, min(left + step, width)):
+                    z = depth[np.uint64(v), np.uint64(u)]
+                    anchor = anchor if 0 < anchor < np.inf else z
+                    if z > 0 and abs(z - anchor) < 2 * spread * anchor:
+                        total, count = total + z, count + 1
+            w[row, column] = count / total if count else 0
+    return w
+
+
+@inline
+def jump_limit(cloud: Cloud, row: int, column: int) -> float:
+    """The paper's t_J, as a change in w between neighbouring cells."""
+    limit: float = STEEPEST * cloud.pitch * cloud.w[row, column] + 3 * cloud.noise[row, column]
+    return limit
+
+
+@kernel
+def normals(cloud: Cloud, radius: int) -> Array:
+    """(h, w, 3) unit normals towards the camera, each of the plane through the cells around, short of jumps."""
+    height, width = cloud.w.shape
+    found = np.zeros((height, width, 3), np.float32)
+    for row in range(height):
+        for column in range(width):
+            centre = cloud.w[row, column]
+            if centre == 0:
+                continue
+            limit = np.float32(jump_limit(cloud, row, column))
+            n = su = sv = sw = uu = uv = vv = uw = vw = np.float32(0)
+            for r in range(max(row - radius, 0), min(row + radius + 1, height)):
+                for c in range(max(column - radius, 0), min(column + radius + 1, width)):
+                    change = cloud.w[np.uint64(r), np.uint64(c)] - centre
+                    if abs(change) < limit:
+                        u, v = np.float32(c - column), np.float32(r - row)
+                        n, su, sv, sw = n + np.float32(1), su + u, sv + v, sw + change
+                        uu, uv, vv, uw, vw = (
+                            uu + u * u,
+                            uv + u * v,
+                            vv + v * v,
+                            uw + u * change,
+                            vw + v * change,
+                        )
+            ridge = np.float32(0.01)
+            uu, uv, vv = n * uu - su * su + ridge, n * uv - su * sv, n * vv - sv * sv + ridge
+            uw, vw, scale = n * uw - su * sw, n * vw - sv * sw, 1 / ((uu * vv - uv * uv) * cloud.pitch)
+            a, b = (uw * vv - vw * uv) * scale, (vw * uu - uw * uv) * scale
+            depthward = centre - a * cloud.x[row, column] - b * cloud.y[row, column]
+            unit = -1 / np.sqrt(a * a + b * b + depthward * depthward)
+            found[row, column, 0], found[row, column, 1] = a * unit, b * unit
+            found[row, column, 2] = depthward * unit
+    return found

@@ -1,0 +1,55 @@
+"""The boundary for depth: whatever users bring becomes float32 metres of the picture's size."""
+
+import os
+from typing import TypeAlias
+
+import numpy as np
+
+from vitrail.core.arrays import Array, settled
+from vitrail.core.errors import InputError
+from vitrail.core.files import PathLike
+from vitrail.depth.camera import Unit, metres_in
+from vitrail.formats.depth_maps import as_map, read_map
+
+MapLike: TypeAlias = PathLike | Array
+
+PLAUSIBLE = 0.02, 100.0  # Metres: where the median depth must lie, unless its unit is stated.
+POSSIBLE = 1e-6, 1e6  # Metres: where any depth must lie to count as measured.
+
+
+def sized_map(values: MapLike, shape: tuple[int, ...], what: str) -> tuple[Array, str]:
+    """A map of the picture's size, from a file or an array, and its name for messages."""
+    if isinstance(values, str | os.PathLike):
+        name, array = str(values), read_map(values)
+    else:
+        name, array = what, as_map(values, what)
+    if array.shape != shape[:2]:
+        raise InputError(
+            f"{name} is {array.shape[1]}x{array.shape[0]}, but the picture is {shape[1]}x{shape[0]}: "
+            "give one that is registered to the picture"
+        )
+    return array, name
+
+
+def as_metres(depth: MapLike, shape: tuple[int, ...], unit: Unit | None, integer_unit: float | None) -> Array:
+    """A new array of metres, 0 where unknown. With no unit, floats are metres and integers millimetres."""
+    values, name = sized_map(depth, shape, "the depth map")
+    whole = values.dtype.kind != "f"
+    if unit is None and whole and values.dtype.itemsize == 1:
+        raise InputError(f"{name} has 8 bits, like a picture of depth: give the measurements, or their unit")
+    scale = metres_in(unit) if unit is not None else (integer_unit or 0.001) if whole else 1.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        metres = settled(values if scale == 1 else values / (1 / scale), np.float32)
+    known = (metres > POSSIBLE[0]) & (metres < POSSIBLE[1])
+    if whole:
+        known &= values != np.iinfo(values.dtype).max  # How some drivers say "too far".
+    some = values.ravel()[np.flatnonzero(known)[:: 1 + known.size // 2000]]
+    typical = float(np.median(some)) * scale if some.size else 1.0
+    low, high = PLAUSIBLE if unit is None else (PLAUSIBLE[0] / 10, PLAUSIBLE[1] * 3)
+    if not low <= typical <= high:
+        reading = {1.0: "metres", 0.001: "millimetres"}.get(scale, f"units of {scale:g} m")
+        raise InputError(
+            f"{name}, read as {reading}, puts the scene {typical:.3g} m away: "
+            "state its unit with depth_unit (--depth-unit), as m, cm, mm or a number of metres"
+        )
+    return settled(np.where(known, metres, np.float32(0)), np.float32)

@@ -1,0 +1,152 @@
+"""Seeded scenes of boxes, cans and balls, ray-traced for a stereo camera, with their truth."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.depth.camera import Camera
+
+LIGHT = np.array([-0.35, -0.45, 0.82])  # The world's z is up, and the table is z = 0.
+TEXEL = 0.0016  # Metres.
+
+
+class Solid(NamedTuple):
+    """A "box", "can" or "ball": its centre, half sides, turn about the vertical, and six colours."""
+
+    shape: str
+    centre: Array
+    half: Array
+    turn: float
+    colours: Array
+
+
+class Rendering(NamedTuple):
+    """A rectified pair. `depth` and `objects` (0 for background) belong to the left picture."""
+
+    left: Array
+    right: Array
+    depth: Array
+    objects: Array
+    camera: Camera
+
+
+def random_solids(rng: np.random.Generator, floating: bool = False) -> list[Solid]:
+    """Four to six things side by side, some with another on top. Floating ones are at any height."""
+    places = [(x, y) for x in (-0.19, 0, 0.19) for y in (-0.09, 0.11)]
+    solids = []
+    for place in rng.permutation(places)[: rng.integers(4, 7)]:
+        x, y = place + rng.uniform(-0.02, 0.02, 2)
+        base, half = (
+            rng.uniform(-0.04, 0.06) * floating,
+            rng.uniform([0.04, 0.035, 0.02], [0.065, 0.055, 0.055]),
+        )
+        for _ in range(2):
+            shape = str(rng.choice(["box", "box", "box", "can", "ball"]))
+            half = {"box": half, "can": half[[1, 1, 2]], "ball": half[[1, 1, 1]]}[shape]
+            colours = rng.uniform(50, 235, (6, 3))
+            solids.append(
+                Solid(shape, np.array([x, y, base + half[2]]), half, rng.uniform(0, math.pi), colours)
+            )
+            if shape == "ball" or rng.random() < 0.6:
+                break
+            base, half = base + 2 * half[2], np.append(0.62 * half[:2], rng.uniform(0.02, 0.04))
+    return solids
+
+
+def render(
+    seed: int = 0,
+    *,
+    table: bool = True,
+    noise: float = 3.0,
+    size: tuple[int, int] = (640, 480),
+    solids: list[Solid] | None = None,
+) -> Rendering:
+    """Trace a scene on a table or, without one, floating before a wall. `noise` is in grey levels."""
+    rng = np.random.default_rng(seed)
+    solids = random_solids(rng, floating=not table) if solids is None else solids
+    width, height = size
+    focal = 0.94 * width
+    camera = Camera(
+        focal, focal, (width - 1) / 2, (height - 1) / 2, baseline=0.08, width=width, height=height
+    )
+    tilt = math.radians(rng.uniform(32, 48))
+    axes = np.array([[1, 0, 0], [0, -math.sin(tilt), -math.cos(tilt)], [0, math.cos(tilt), -math.sin(tilt)]])
+    eye = np.array([0, 0, 0.04]) - rng.uniform(0.72, 0.85) * axes[2]
+    x, y = camera.rays(np.arange(width), np.arange(height)[:, None])
+    rays = (np.stack([x, y, np.ones_like(x)], axis=-1) @ axes).reshape(-1, 3)
+    ground = (np.array([0, 0, 1.0]), 0.0) if table else (-axes[2], -0.6)
+    texture = _texture(rng)
+    views = [_trace(eye + shift * axes[0], rays, solids, ground, texture, size) for shift in (0, 0.08)]
+    left, right = (
+        np.rint(cv2.GaussianBlur(view[0], (0, 0), 0.6) + rng.normal(0, noise, view[0].shape))
+        .clip(0, 255)
+        .astype(np.uint8)
+        for view in views
+    )
+    return Rendering(left, right, views[0][1], views[0][2], camera)
+
+
+def _texture(rng: np.random.Generator) -> Array:
+    """Brightness around 1, with blotches of several sizes."""
+    layers = (rng.normal(size=(side, side)).astype(np.float32) for side in (512, 256, 96))
+    texture: Array = 1 + 0.07 * np.sum(
+        [cv2.resize(layer, (1024, 1024), interpolation=cv2.INTER_CUBIC) for layer in layers], axis=0
+    )
+    return texture
+
+
+def _trace(
+    eye: Array,
+    rays: Array,
+    solids: list[Solid],
+    ground: tuple[Array, float],
+    texture: Array,
+    size: tuple[int, int],
+) -> tuple[Array, Array, Array]:
+    """Colour, depth and object number for each ray. Rays have a z of 1 in the camera, so distance is depth."""
+    normal, offset = ground
+    depth = (offset - eye @ normal) / (rays @ normal)
+    normals, colours = np.tile(normal, (len(rays), 1)), np.tile([190.0, 165, 130], (len(rays), 1))
+    objects, lengths = np.zeros(len(rays), np.int32), (rays**2).sum(axis=1)
+    for number, solid in enumerate(solids, 1):
+        towards = solid.centre - eye
+        near = np.flatnonzero(towards @ towards - (rays @ towards) ** 2 / lengths < solid.half @ solid.half)
+        cos, sin = math.cos(solid.turn), math.sin(solid.turn)
+        to_unit = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) / solid.half
+        distance, outward = _hit(solid.shape, -towards @ to_unit, rays[near] @ to_unit)
+        seen = distance < depth[near]
+        near, outward = near[seen], outward[seen]
+        depth[near], objects[near], normals[near] = distance[seen], number, outward @ to_unit.T
+        band = (eye[2] + depth[near] * rays[near, 2]) > solid.centre[2] + 0.3 * solid.half[2]
+        colours[near] = solid.colours[np.abs(outward).argmax(axis=1) + 3 * band]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    points, shape = (eye + depth[:, None] * rays) / TEXEL, size[::-1]
+    # Each surface is textured from the axis that it faces most.
+    others = (np.abs(normals).argmax(axis=1)[:, None] + [1, 2]) % 3
+    places = (np.take_along_axis(points, others, axis=1) % 1024).astype(np.float32).reshape(*shape, 2)
+    grain = cv2.remap(texture, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+    shade = grain * (0.6 + 0.4 * (normals @ LIGHT).clip(0)).reshape(shape)
+    picture = colours.reshape(*shape, 3) * shade[..., None]
+    return picture.astype(np.float32), depth.reshape(shape).astype(np.float32), objects.reshape(shape)
+
+
+def _hit(shape: str, origin: Array, rays: Array) -> tuple[Array, Array]:
+    """Where rays enter a solid of unit half sides (inf if they miss), and its outward direction there."""
+    round_axes = {"box": 0, "can": 2, "ball": 3}[shape]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        enter, leave = np.sort([(-1 - origin) / rays, (1 - origin) / rays], axis=0)
+        distance, outward = enter.max(axis=1), -np.sign(rays) * np.eye(3)[enter.argmax(axis=1)]
+        last = leave.min(axis=1)
+        if round_axes:
+            curved = np.arange(3) < round_axes
+            a, b, c = (rays**2) @ curved, rays @ (origin * curved), origin**2 @ curved - 1
+            root = np.sqrt(b * b - a * c)
+            first, last = (-b - root) / a, np.minimum(last, (root - b) / a)
+            outward = np.where(
+                (first > distance)[:, None], (origin + first[:, None] * rays) * curved, outward
+            )
+            distance = np.maximum(distance, first)
+    return np.where(distance < last, distance, np.inf), outward
