@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
@@ -41,26 +43,12 @@ def as_rgba(image: ImageLike) -> Array:
 
 def open_upright(path: PathLike) -> Image.Image:
     """Decode a file and apply its EXIF orientation, leaving its values as they are stored."""
-    try:
-        with Image.open(path) as picture:
-            check_size(*picture.size, name=str(path))
-            picture.load()
-            ImageOps.exif_transpose(picture, in_place=True)
-            return picture
-    except InputError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{path} has more than the limit of {MAX_PIXELS:,} pixels: scale it down") from error
-    except UnidentifiedImageError as error:
-        heic = Path(path).suffix.lower() in {".heic", ".heif"}
-        cause = (
-            "is HEIC, and no decoder is installed: save it as JPEG"
-            if heic
-            else "is not a known picture format"
-        )
-        raise InputError(f"{path} {cause}") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+    # A stream, since Pillow maps a named, uncompressed TIFF to memory, and then scrambles a turned one.
+    with _decoding(str(path)), Path(path).open("rb") as stream, Image.open(stream) as picture:
+        check_size(*picture.size, name=str(path))
+        picture.load()
+        ImageOps.exif_transpose(picture, in_place=True)
+        return picture
 
 
 def save_picture(path: PathLike, pixels: Array) -> None:
@@ -89,13 +77,36 @@ def check_size(width: int, height: int, name: str) -> None:
         raise InputError(f"{name} is {width}x{height}: it has no pixels")
 
 
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    """Turn Pillow's errors into ones that name the picture and the cause."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels: scale it down") from error
+    except UnidentifiedImageError as error:
+        heic = Path(name).suffix.lower() in {".heic", ".heif"}
+        cause = (
+            "is HEIC, and no decoder is installed: save it as JPEG"
+            if heic
+            else "is not a known picture format"
+        )
+        raise InputError(f"{name} {cause}") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
 def _pixels(image: ImageLike) -> Array:
     """(h, w, 3) or (h, w, 4) uint8, in any layout."""
     if isinstance(image, np.ndarray):
         return _from_array(image, "the picture array")
     if isinstance(image, Image.Image):
-        check_size(*image.size, name="the picture")
-        return _from_pillow(ImageOps.exif_transpose(image), "the picture")
+        name = str(getattr(image, "filename", None) or "the picture")
+        check_size(*image.size, name=name)
+        with _decoding(name):
+            return _from_pillow(ImageOps.exif_transpose(image), name)
     if isinstance(image, str | os.PathLike):
         return _from_pillow(open_upright(image), str(image))
     raise InputError(f"a picture is a path, a Pillow image or an RGB array, not a {type(image).__name__}")
@@ -104,7 +115,9 @@ def _pixels(image: ImageLike) -> Array:
 def _from_pillow(picture: Image.Image, name: str) -> Array:
     if picture.mode.startswith("I") or picture.mode == "F":  # Pillow's own conversion would clip these.
         values = np.asarray(picture)
-        holds_16_bits = picture.mode == "I" and values.min() >= 0 and values.max() <= 0xFFFF
+        # Pillow keeps some 16-bit files in 32 bits. With no value past 255 the scale would be a guess.
+        holds_16_bits = picture.mode == "I" and values.min() >= 0 and 0xFF < values.max() <= 0xFFFF
+        holds_16_bits |= picture.mode == "I" and picture.format == "PPM"
         return _from_array(values.astype(np.uint16) if holds_16_bits else values, name)
     alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
     colour = _in_srgb(picture)
