@@ -31,7 +31,7 @@ def label_picture(labels: Array, image: Array | None = None, *, opacity: float =
 
 
 def region_picture(labels: Array, image: Array) -> Array:
-    """Each region in its mean colour in an RGB image, with dark lines between them: a stained-glass window."""
+    """Each region in its mean colour in an RGB image, with dark lines between them."""
     shifted = np.maximum(labels, -1).ravel().astype(np.intp) + 1
     sums = np.stack([np.bincount(shifted, image[..., channel].ravel()) for channel in range(3)], axis=1)
     means = np.rint(sums / np.maximum(np.bincount(shifted), 1)[:, None]).astype(np.uint8)

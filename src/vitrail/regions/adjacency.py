@@ -121,7 +121,7 @@ def _walk_all(labels: Array, values: Array, stretches: Array) -> int:
     """Fill in rows of region, neighbour, length and summed contrast along every outline. Returns how many."""
     height, width = labels.shape
     walked = np.zeros((height, width), np.bool_)  # along the pixel's top: every outline has such a side
-    used = np.int64(0)
+    used = 0
     for y in range(height):
         for x in range(width):
             if labels[y, x] >= 0 and (y == 0 or labels[y - 1, x] != labels[y, x]) and not walked[y, x]:

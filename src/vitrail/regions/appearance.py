@@ -22,7 +22,7 @@ _SAMPLES_PER_SIDE = 128
 
 
 def exposed_lab(rgb: Array) -> Array:
-    """8-bit Lab, with a dim or hazy picture stretched first, so that it splits as a well exposed one would."""
+    """8-bit Lab, with a dim or hazy picture stretched first, so that it splits like a well exposed one."""
     down, across = (max(side // _SAMPLES_PER_SIDE, 1) for side in rgb.shape[:2])
     low, high = np.percentile(rgb[::down, ::across], (0.2, 99.8))
     span = high - low

@@ -8,7 +8,7 @@ from vitrail.regions.arcs import KEYS_PER_UNIT, STEPS
 
 
 def border_coefficients(labels: Array, keys: Array) -> Array:
-    """Each region's I = compactness * heaviest inner arc / area, with compactness = perimeter² / (4π area)."""
+    """Each region's compactness * heaviest inner arc / area. Compactness is perimeter² / (4π area)."""
     area, perimeter, heaviest = _measure(labels, keys, int(labels.max()) + 1)
     coefficients: Array = perimeter**2 / (4 * np.pi * area) * (heaviest / KEYS_PER_UNIT) / area
     return coefficients

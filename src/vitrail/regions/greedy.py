@@ -99,14 +99,7 @@ def _sweep(arcs: SortedArcs, forest: _Forest, rule: _Rule, random: np.random.Gen
                 if a == b:
                     continue
                 small = min(_size(forest, a), _size(forest, b)) < rule.min_size
-                rise = key - np.int64(min(forest.state[2 * a], forest.state[2 * b]))
-                if rule.absorbing:
-                    accepted = small
-                else:
-                    accepted = rise <= 0 or (
-                        rule.temperature > 0 and random.random() < np.exp(-rise / rule.temperature)
-                    )
-                if accepted:
+                if small if rule.absorbing else _accepts(forest, a, b, key, rule, random):
                     _unite(forest, a, b, key, rule)
                 elif small:
                     arcs.order[refused] = block[row, 2]
@@ -147,6 +140,13 @@ def _climb(forest: _Forest, pixel: np.uint32) -> np.uint32:
     forest.parent[pixel] = ancestor
     prefetch(forest.state, 2 * ancestor)
     return ancestor
+
+
+@inline
+def _accepts(forest: _Forest, a: int, b: int, key: int, rule: _Rule, random: np.random.Generator) -> bool:
+    """The Metropolis test."""
+    rise = key - np.int64(min(forest.state[2 * a], forest.state[2 * b]))
+    return bool(rise <= 0 or (rule.temperature > 0 and random.random() < np.exp(-rise / rule.temperature)))
 
 
 @inline

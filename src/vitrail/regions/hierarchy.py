@@ -1,7 +1,7 @@
 """A hierarchy of regions: small ones, and the order in which they merge."""
 
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Hierarchy:
     levels: Array
 
     def labels(self, *, regions: int | None = None, level: float | None = None) -> Array:
-        """The partition into that many regions, or as near as there is one; or after all merges up to a level."""
+        """The partition with the nearest number of regions, or the one after all merges up to a level."""
         check_cut(regions, level)
         count = int(self.leaves.max()) + 1
         if regions is None:
@@ -52,5 +52,5 @@ def check_cut(regions: int | None, level: float | None) -> None:
         raise InputError("give either regions or level, not both")
     if regions is not None and not (isinstance(regions, Integral) and regions >= 1):
         raise InputError(f"regions must be a whole number from 1 up, not {regions!r}")
-    if level is not None and not level >= 0:
+    if level is not None and not (isinstance(level, Real) and level >= 0):
         raise InputError(f"level must be a number from 0 up, not {level!r}")

@@ -1,31 +1,35 @@
 """Masks that limit the work to a part of a picture."""
 
+import os
 from typing import TypeAlias
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from vitrail.core.arrays import Array, settled
 from vitrail.core.errors import InputError
-from vitrail.core.image import ImageLike, as_rgba
+from vitrail.core.image import ImageLike, as_rgba, open_upright
 
 Mask: TypeAlias = ImageLike
 
+_LOSSY_FORMATS = frozenset({"AVIF", "JPEG", "MPO", "WEBP"})
+
 
 def as_mask(mask: Mask, shape: tuple[int, ...]) -> Array:
-    """(h, w) booleans: where an (h, w) array is not zero, or where a picture is drawn.
-
-    A picture with transparency is drawn where it is opaque; any other, where it is nearer to its
-    brightest value than to black. So 0 and 1, 0 and 255, and the ringing of a JPEG file all work.
-    """
-    if isinstance(mask, np.ndarray) and mask.ndim == 2:
-        if mask.dtype.kind not in "biuf" or not np.isfinite(mask).all():
+    """(h, w) booleans: where a picture with transparency is opaque, and any other mask is not zero."""
+    source = open_upright(mask) if isinstance(mask, str | os.PathLike) else mask
+    if isinstance(source, Image.Image) and source.mode[0] in "IF":  # Scaled to 8 bits, a 1 would become 0.
+        source = np.asarray(source)
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        if source.dtype.kind not in "biuf" or not np.isfinite(source).all():
             raise InputError("the mask must hold booleans or finite numbers, with 0 outside")
-        inside = mask != 0
+        inside = source != 0
     else:
-        rgba = as_rgba(mask)
-        drawn = rgba[..., 3] if rgba[..., 3].min() < 128 else rgba[..., :3].max(axis=2)
-        inside = drawn > drawn.max() // 2
+        rgba = as_rgba(source)
+        brightness, opaque = rgba[..., :3].max(axis=2), rgba[..., 3] >= 128
+        ringing = brightness.max() // 2 if getattr(source, "format", None) in _LOSSY_FORMATS else 0
+        inside = brightness > ringing if opaque.all() else opaque
     if inside.shape != shape:
         raise InputError(
             f"the mask is {inside.shape[1]}x{inside.shape[0]}, but the picture is {shape[1]}x{shape[0]}: "
@@ -41,11 +45,11 @@ def window_of(inside: Array) -> tuple[slice, slice]:
 
 
 def filled_from_inside(rgb: Array, inside: Array) -> Array:
-    """A copy in which each pixel outside takes the nearest colour inside, so that filters see nothing else."""
+    """A copy in which each pixel outside takes the nearest colour inside, for the filters' sake."""
     if not inside.any():
         return rgb.copy()
     _, nearest = cv2.distanceTransformWithLabels(
         (~inside).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    filled: Array = rgb[inside].take(nearest - 1, axis=0)
+    filled: Array = rgb[inside].take(np.asarray(nearest, np.int32) - 1, axis=0)
     return filled

@@ -20,7 +20,7 @@ from vitrail.regions.arcs import arc_keys
 from vitrail.regions.greedy import partition, sort_arcs
 from vitrail.regions.hierarchy import Hierarchy, regions_after
 
-# Areas, lengths and texture are those of the picture scaled to this size, so that its own size matters little.
+# A larger picture's colours, texture and contrast are measured on a copy of this size.
 WORKING_PIXELS = 160_000
 LEAF_PIXELS = 20  # the least area of a leaf at that size
 UNIT_ENERGY = 2100.0  # of a merge at level 1
@@ -158,7 +158,7 @@ def _pool(regions: _Regions, a: int, b: int) -> None:
 
 @vector_kernel
 def _energy(regions: _Regions, borders: _Borders, border: int) -> float:
-    """What it costs to remove a border. It is negative, in the same order, if a region is too small to stay."""
+    """What it costs to remove a border. It is negative, in the same order, if a region is too small."""
     a, b, length = borders.ends[2 * border], borders.ends[2 * border + 1], borders.length[border]
     here, there, area = regions.roots[a], regions.roots[b], regions.area
     colour = texture = np.float32(0)

@@ -31,7 +31,7 @@ class Segmentation:
         return int(self.labels.max()) + 1
 
     def cut(self, regions: int | None = None, *, level: float | None = None) -> "Segmentation":
-        """Another partition of the same hierarchy: into a number of regions, or at a level (the default is 1)."""
+        """Cut the same hierarchy elsewhere: into a number of regions, or at a level (the default is 1)."""
         if self.hierarchy is None:
             raise InputError('only method="hierarchy", the default, gives a result that can be cut')
         return replace(self, labels=self.hierarchy.labels(regions=regions, level=level))

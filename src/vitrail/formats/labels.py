@@ -1,0 +1,71 @@
+"""Label maps as files that other tools read. A negative label means outside, and comes back as -1."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.files import PathLike, replacing
+from vitrail.core.image import open_upright, save_picture
+
+PNG_OUTSIDE = 0xFFFF
+_HIGHEST = {".png": PNG_OUTSIDE - 1, ".tif": 2**31 - 1, ".tiff": 2**31 - 1, ".npy": 2**31 - 1}
+
+
+def write_labels(path: PathLike, labels: ArrayLike) -> None:
+    """Write (h, w) integers as 16-bit .png, 32-bit .tiff or int32 .npy, or refuse if any would be lost."""
+    values, suffix = np.asarray(labels), _suffix(path)
+    _check(path, values)
+    if values.max() > _HIGHEST[suffix]:
+        remedy = "write .tiff or .npy" if suffix == ".png" else "number them from 0"
+        raise InputError(
+            f"{path} cannot hold label {values.max():,}, only up to {_HIGHEST[suffix]:,}: {remedy}"
+        )
+    values = _as_int32(values)
+    if suffix == ".png":
+        save_picture(path, values.astype(np.uint16))  # -1 wraps to PNG_OUTSIDE
+        return
+    with replacing(path) as draft, draft.open("w+b") as stream:
+        if suffix == ".npy":
+            np.save(stream, values)
+        else:
+            Image.fromarray(values).save(stream, "TIFF", compression="tiff_adobe_deflate")
+
+
+def read_labels(path: PathLike) -> Array:
+    """The (h, w) int32 labels in a .png, .tiff or .npy file. A palette picture gives its indices."""
+    suffix = _suffix(path)
+    try:
+        values = np.load(path, mmap_mode="r") if suffix == ".npy" else np.asarray(open_upright(path))
+    except InputError:
+        raise
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path} cannot be read as an array: {error}") from error
+    _check(path, np.asarray(values))
+    if values.max() > _HIGHEST[".npy"]:
+        raise InputError(f"{path} holds labels past 32 bits: number them from 0")
+    labels = _as_int32(values)
+    if suffix == ".png":
+        labels[labels == PNG_OUTSIDE] = -1
+    return labels
+
+
+def _suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _HIGHEST:
+        raise InputError(f"{path}: a file of labels ends in .png, .tiff or .npy")
+    return suffix
+
+
+def _check(path: PathLike, values: Array) -> None:
+    if values.ndim != 2 or values.size == 0 or values.dtype.kind not in "iub":
+        raise InputError(f"{path}: labels are (height, width) integers, not {values.shape} of {values.dtype}")
+
+
+def _as_int32(values: Array) -> Array:
+    labels = np.array(values, np.int32, order="C")
+    labels[values < 0] = -1
+    return labels

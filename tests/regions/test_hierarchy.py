@@ -1,0 +1,108 @@
+from collections import defaultdict
+
+import cv2
+import numpy as np
+import pytest
+from support.regions import assert_valid, patches, quadrants, sides
+
+import vitrail
+from vitrail.regions import merging
+from vitrail.regions.appearance import COLOUR_BINS, TEXTURE_START, exposed_lab, histograms
+
+
+def slow_energies(labels, lab):
+    """The energy of each pair of neighbours, from the pixels."""
+    sums = histograms(labels, lab, labels.max() + 1).astype(float)
+    even, steps = cv2.transform(lab, np.diag([0.5, 1, 1])).astype(float), defaultdict(list)
+    for p, q in sides(labels):
+        steps[tuple(sorted((labels[p], labels[q])))].append(np.linalg.norm(even[p] - even[q]))
+    energies = {}
+    for (a, b), contrasts in steps.items():
+        m, n = np.sum(labels == a), np.sum(labels == b)
+        overlap = np.sqrt(sums[a] / m * sums[b] / n)
+        colour, texture = 1 - overlap[:TEXTURE_START].sum(), 1 - overlap[TEXTURE_START:].sum()
+        difference = (colour + merging.TEXTURE_WEIGHT * texture) * (
+            1 + merging.FLAT_BOOST * overlap[TEXTURE_START] ** 4
+        )
+        contrast = np.mean(contrasts) + merging.CONTRAST_FLOOR
+        energies[a, b] = m * n / (m + n) * difference * contrast / len(contrasts) ** 0.5
+    return energies
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_merge_is_the_cheapest_one_left(seed):
+    picture = patches(seed)
+    hierarchy = vitrail.segment(picture, min_size=8).hierarchy
+    labels, lab, paid = hierarchy.leaves.copy(), exposed_lab(picture), []
+    assert len(hierarchy.merges) == labels.max() > 15
+    for a, b in hierarchy.merges:
+        energies = slow_energies(labels, lab)
+        assert energies[a, b] == pytest.approx(min(energies.values()), rel=1e-3)
+        paid.append(energies[a, b])
+        labels[labels == b] = a
+    highest = np.maximum.accumulate(paid)
+    np.testing.assert_allclose(hierarchy.levels / hierarchy.levels[-1], highest / highest[-1], rtol=1e-3)
+
+
+@pytest.mark.parametrize("enlarged", [1, 3])
+def test_histograms_keep_each_regions_area_and_mean_lightness(enlarged):
+    lab, grow = exposed_lab(patches(0)), np.ones((enlarged, enlarged), np.int32)
+    labels = np.random.default_rng(0).integers(-1, 4, (24 * enlarged, 30 * enlarged), np.int32)
+    sums = histograms(labels, lab, 4)
+    for region in range(4):
+        lightness = np.kron(lab[..., 0], grow)[labels == region]
+        by_lightness = sums[region, :TEXTURE_START].reshape(COLOUR_BINS).sum(axis=(1, 2))
+        assert sums[region, TEXTURE_START:].sum() == pytest.approx(len(lightness), rel=1e-5)
+        assert by_lightness @ np.linspace(0, 255, COLOUR_BINS[0]) == pytest.approx(lightness.sum(), rel=1e-5)
+
+
+@pytest.mark.parametrize("min_size", [5, 20, 150])
+def test_cuts_are_nested_and_have_the_count_asked_for(min_size):
+    found = vitrail.segment(patches(2, 48, 60), min_size=min_size)
+    coarser, leaves = np.zeros((48, 60), int), found.hierarchy.leaves.max() + 1
+    for count in (1, 2, 5, leaves, 10**30):
+        labels = found.cut(count).labels
+        assert_valid(labels, min_size)
+        assert labels.max() + 1 == min(count, leaves) == len(set(zip(labels.flat, coarser.flat, strict=True)))
+        coarser = labels
+
+
+def test_a_cut_equals_segmenting_again():
+    picture = patches(3, 48, 60)
+    found = vitrail.segment(picture)
+    assert np.array_equal(found.cut(level=1).labels, found.labels)
+    assert len(found.cut(level=0.01)) > len(found) > len(found.cut(level=np.inf)) == 1
+    for where in ({"regions": 9}, {"level": 0.01}):
+        assert np.array_equal(found.cut(**where).labels, vitrail.segment(picture, **where).labels)
+
+
+@pytest.mark.parametrize("side", [16, 100, 900])
+@pytest.mark.parametrize("noise", [0, 12])
+def test_flat_colours_are_found_to_the_pixel_at_any_size(side, noise):
+    picture, truth = quadrants(side, noise)
+    assert np.array_equal(vitrail.segment(picture).labels, truth)
+
+
+def test_a_dim_picture_splits_like_a_bright_one():
+    picture, truth = quadrants(100, noise=12)
+    assert np.array_equal(vitrail.segment(picture // 8).labels, truth)
+
+
+def test_a_faint_shape_in_a_drawing_is_kept():
+    picture = np.full((200, 300), 235, np.uint8)
+    picture[:, :40], picture[60:140, 120:220] = 0, 220
+    assert len(vitrail.segment(picture)) == 3
+
+
+def test_a_fine_texture_is_one_region_and_differs_from_its_mean_colour():
+    picture = np.full((120, 160), 128, np.uint8)
+    picture[:, 80:] = np.random.default_rng(0).integers(60, 197, (120, 80))
+    labels = vitrail.segment(picture).labels
+    assert labels.max() == 1
+    assert not labels[:, :70].any()
+    assert labels[:, 90:].all()
+
+
+def test_only_a_hierarchy_can_be_cut():
+    with pytest.raises(vitrail.InputError, match="hierarchy"):
+        vitrail.segment(patches(0), method="felzenszwalb").cut(3)
