@@ -1,0 +1,48 @@
+"""Results as JSON Lines and CSV, written one picture at a time."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TextIO, TypeAlias
+
+Record: TypeAlias = dict[str, Any]  # what `json` can write
+Writer: TypeAlias = Callable[[Record], None]
+
+DETECTION_COLUMNS = ("source", "frame", "time", "track", "name", "confidence", "x0", "y0", "x1", "y1")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+@contextmanager
+def json_lines(stream: TextIO) -> Iterator[Writer]:
+    """Write each record as one line."""
+    yield lambda record: print(json.dumps(record), file=stream, flush=True)
+
+
+@contextmanager
+def detection_csv(stream: TextIO) -> Iterator[Writer]:
+    """Write one row for each detection in a picture's record."""
+    write_row = csv_rows(stream, DETECTION_COLUMNS)
+
+    def write(record: Record) -> None:
+        for found in record["detections"]:
+            place = record["source"], record.get("frame"), record.get("time"), found.get("track")
+            write_row([*place, found["name"], *rounded(found["confidence"], found["xyxy"])])
+
+    yield write
+
+
+def rounded(confidence: float, xyxy: Iterable[float]) -> list[float]:
+    """A confidence and a box, with the digits that a table needs."""
+    return [round(confidence, 4), *(round(float(value), 2) for value in xyxy)]
+
+
+def csv_rows(stream: TextIO, header: Sequence[str]) -> Callable[[Iterable[object]], None]:
+    """Write a header, and return what writes a row. Text that looks like a formula gets an apostrophe."""
+    writer = csv.writer(stream)
+    writer.writerow(header)
+    return lambda row: writer.writerow(map(_inert, row))
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
