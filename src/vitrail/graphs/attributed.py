@@ -1,9 +1,11 @@
 """Attributed graphs, held as arrays."""
 
+import functools
 import math
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ class AttributedGraph:
 
     An attribute has one row per vertex or arc. Numbers, (n,) or (n, d), are numeric, and NaN means that a
     value was not observed. Strings and booleans, (n,), are categorical, and "" means not observed.
+    A graph copies what it is given and never changes: `dataclasses.replace` makes an altered one.
 
     >>> AttributedGraph(3, [(0, 1), (1, 2)], vertex_attributes={"hue": [10, 350, 90]}, circular={"hue": 360})
     AttributedGraph(3 vertices [hue], 2 arcs [], undirected)
@@ -67,13 +70,16 @@ class AttributedGraph:
         vars(self).update(
             vertex_count=count,
             arcs=ends,
-            vertex_attributes=on_vertices,
-            arc_attributes=on_arcs,
+            vertex_attributes=MappingProxyType(on_vertices),
+            arc_attributes=MappingProxyType(on_arcs),
             directed=bool(directed),
-            circular=_periods(circular or {}, {**on_vertices, **on_arcs}),
+            circular=MappingProxyType(_periods(circular or {}, on_vertices | on_arcs)),
             arc_order=None if arc_order is None else _order(arc_order, len(ends)),
             name=str(name),
         )
+        for array in (self.arcs, self.arc_order, *on_vertices.values(), *on_arcs.values()):
+            if array is not None:
+                array.flags.writeable = False
 
     @property
     def arc_count(self) -> int:
@@ -98,6 +104,22 @@ class AttributedGraph:
             name=self.name,
         )
 
+    def to_directed(self) -> "AttributedGraph":
+        """The graph with each undirected arc as one each way."""
+        if self.directed:
+            return self
+        twice = self.arcs[:, 0] != self.arcs[:, 1]
+        order = self.arc_order
+        return replace(
+            self,
+            arcs=np.concatenate([self.arcs, self.arcs[twice, ::-1]]),
+            arc_attributes={
+                name: np.concatenate([rows, rows[twice]]) for name, rows in self.arc_attributes.items()
+            },
+            arc_order=None if order is None else np.concatenate([order, order[twice, ::-1]]),
+            directed=True,
+        )
+
     def to_networkx(self) -> Any:
         """A networkx `Graph` or `DiGraph` on the nodes 0..n-1; a multigraph if arcs are repeated."""
         from vitrail.graphs.networkx_bridge import to_networkx
@@ -110,6 +132,12 @@ class AttributedGraph:
         from vitrail.graphs.networkx_bridge import from_networkx
 
         return from_networkx(graph, circular)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = {
+            key: dict(value) if isinstance(value, Mapping) else value for key, value in vars(self).items()
+        }
+        return functools.partial(AttributedGraph, **fields), ()
 
     def __repr__(self) -> str:
         name = f"{self.name!r}, " if self.name else ""
@@ -154,6 +182,8 @@ def _attributes(given: Mapping[str, ArrayLike], count: int, element: str) -> dic
         shapes = f"({count},)" if is_categorical(values) else f"({count},) or ({count}, d)"
         if not 1 <= values.ndim <= 2 - is_categorical(values) or len(values) != count:
             raise InputError(f"{what} has shape {values.shape}, and must have {shapes}")
+        if values.ndim == 2 and values.shape[1] == 0:
+            raise InputError(f"{what} has no values in its rows")
         if values.dtype.kind == "f" and np.isinf(values).any():
             raise InputError(f"{what} holds infinity: use NaN for a value that is unknown")
         attributes[str(name)] = values

@@ -19,7 +19,9 @@ def to_networkx(graph: AttributedGraph) -> Any:
     repeated = len({pair if graph.directed else frozenset(pair) for pair in ends}) < len(ends)
     kinds = [[networkx.Graph, networkx.DiGraph], [networkx.MultiGraph, networkx.MultiDiGraph]]
     converted = kinds[repeated][graph.directed]()
-    converted.graph.update({key: value for key in ("name", "circular") if (value := getattr(graph, key))})
+    converted.graph.update(
+        {key: value for key, value in (("name", graph.name), ("circular", dict(graph.circular))) if value}
+    )
     vertices, arcs = records_of(graph)
     if graph.arc_order is not None:  # networkx does not keep which end of an undirected edge came first.
         for pair, arc in zip(ends, arcs, strict=True):

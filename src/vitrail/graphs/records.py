@@ -69,8 +69,8 @@ def _column(name: str, values: list[Any]) -> Array | None:
         return None
     if all(isinstance(value, bool | np.bool_) for value in values):
         return np.array(values)
-    if all(
-        isinstance(value, Real | list | tuple | np.ndarray) and type(value) is not bool for value in given
+    if all(isinstance(value, Real | list | tuple | np.ndarray) for value in given) and not isinstance(
+        given[0], bool
     ):
         try:
             numbers = np.array(given)

@@ -1,0 +1,246 @@
+"""`PrototypeClassifier`: learn prototypes of each class, and classify graphs by matching them."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.files import PathLike
+from vitrail.graphs.attributed import AttributedGraph
+from vitrail.prototypes.clustering import Clusterer, cluster, prototypes_of
+from vitrail.prototypes.grouping import Grouping, Space
+from vitrail.prototypes.matching import METHODS, THRESHOLD, Method, prototype_pair, solve
+from vitrail.prototypes.model import Density, PrototypeCosts
+from vitrail.prototypes.packing import Packed, checked_graphs, layout_of, pack, pack_like
+from vitrail.prototypes.panel import Ballot, Voter, by_class, candidates, elect, learn_scales
+from vitrail.prototypes.prototype import Prototype, checked_labellings
+from vitrail.prototypes.storage import Learned, load_learned, save_learned
+from vitrail.prototypes.synthesis import cluster_in_turn, grow, space_of, usual_threshold
+
+Synthesis: TypeAlias = Literal["auto"] | Clusterer
+
+QUERY_BATCH = 1_000  # graphs that are packed at once
+
+
+class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn classifier of `AttributedGraph`s. It learns its scales from the data.
+
+    Args:
+        synthesis: "auto" learns coarse and fine prototypes, and weighs them on held-out graphs. "dynamic",
+            "single" and "complete" are the paper's clusterings, within each class.
+        threshold: For those three, as in `cluster_graphs`.
+        density: "smooth", or the paper's fuzzy "histogram".
+        weights: K1 to K8, as in `PrototypeCosts`. The last six count when classifying, and not when learning.
+        floor: The paper's K_pr, as in `PrototypeCosts`.
+        method: How graphs are matched when classifying, as in `match`, with a fixed effort for each pair.
+        planar: Whether they must then keep the order of their arcs.
+        random_state: The seed of the order in which "auto" takes the graphs.
+
+    Attributes:
+        classes_: The classes, sorted.
+        prototypes_: For each class, the prototypes that have the most say, the largest first.
+    """
+
+    def __init__(
+        self,
+        *,
+        synthesis: Synthesis = "auto",
+        threshold: float | None = None,
+        density: Density = "smooth",
+        weights: tuple[float, ...] = (1, 1, 0, 0, 0, 0, 0, 0),
+        floor: float | None = None,
+        method: Method = "exact",
+        planar: bool = False,
+        random_state: int | None = 0,
+    ) -> None:
+        self.synthesis = synthesis
+        self.threshold = threshold
+        self.density = density
+        self.weights = weights
+        self.floor = floor
+        self.method = method
+        self.planar = planar
+        self.random_state = random_state
+
+    def fit(
+        self, X: Iterable[AttributedGraph], y: ArrayLike, labellings: Iterable[ArrayLike] | None = None
+    ) -> Self:
+        """Learn from graphs and their classes.
+
+        With `labellings`, as for `Prototype` and common within each class, a class has one prototype.
+        """
+        graphs, labels = checked_examples(X, y)
+        classes, random = np.unique(labels, return_inverse=True)[1], np.random.default_rng(self.random_state)
+        layout, costs, threshold = layout_of(graphs), self._costs(), math.inf
+        packed = pack(graphs, layout)
+        if labellings is None:
+            anchor = learn_scales(packed, layout, self.density, costs, classes, random)
+        else:
+            anchor = Grouping(classes.copy(), np.concatenate(checked_labellings(graphs, labellings)))
+        space = space_of(packed, layout, self.density, costs, anchor)
+        if labellings is not None:
+            voters = [Voter(anchor)]
+        elif self.synthesis == "auto":
+            voters = candidates(space, classes, random)
+        else:
+            threshold = usual_threshold(space) if self.threshold is None else self.threshold
+            voters = [Voter(cluster(space, by_class(classes), self.synthesis, threshold))]
+        voters = elect(space, voters, classes, random)
+        return self._settle(
+            Learned(graphs, labels, anchor, voters, threshold, len(graphs) if labellings is None else 0)
+        )
+
+    def partial_fit(
+        self, X: Iterable[AttributedGraph], y: ArrayLike, classes: ArrayLike | None = None
+    ) -> Self:
+        """Learn from more graphs, also of new classes, so `classes` is not needed.
+
+        They join the prototypes that there are. Each time that the graphs have doubled, all is learned anew.
+        """
+        if not hasattr(self, "classes_"):
+            return self.fit(X, y)
+        old = self._learned
+        added, added_labels = checked_examples(X, y)
+        if (old.labels.dtype.kind in "UO") != (added_labels.dtype.kind in "UO"):
+            raise InputError(
+                "the classes must be all names or all numbers, as when the classifier was fitted"
+            )
+        pack_like(added, self._space.scales.layout)
+        graphs, labels = old.graphs + added, np.concatenate([old.labels, added_labels])
+        if len(graphs) >= 2 * old.fitted > 0 or self.synthesis in ("single", "complete"):
+            return self.fit(graphs, labels)
+        layout = layout_of(graphs)
+        packed = pack(graphs, layout)
+        anchor = old.anchor.extended(packed)
+        voters = [Voter(voter.grouping.extended(packed), voter.weight, voter.grows) for voter in old.voters]
+        space = space_of(packed, layout, self.density, self._costs(), anchor)
+        for members in by_class(np.unique(labels, return_inverse=True)[1]):
+            known = max(int((members < len(old.graphs)).sum()), 1)
+            grow(space, anchor, members, known)
+            for voter in voters:
+                if voter.grows:
+                    cluster_in_turn(space, voter.grouping, members, old.threshold, known)
+        return self._settle(Learned(graphs, labels, anchor, voters, old.threshold, old.fitted))
+
+    def predict(self, X: Iterable[AttributedGraph]) -> Array:
+        """The likeliest class of each graph."""
+        probabilities = self.predict_proba(X)
+        predicted: Array = self.classes_[probabilities.argmax(axis=1)]
+        return predicted
+
+    def predict_proba(self, X: Iterable[AttributedGraph]) -> Array:
+        """(graphs, classes) probabilities, calibrated on held-out graphs, in the order of `classes_`."""
+        check_is_fitted(self, "classes_")
+        graphs = checked_graphs(X)
+        scores = np.zeros((len(graphs), len(self.classes_)))
+        for start in range(0, len(graphs), QUERY_BATCH):
+            packed = pack_like(graphs[start : start + QUERY_BATCH], self._space.scales.layout)
+            encoded = self._space.scales.encode(packed)
+            for place, (voter, ballot) in enumerate(zip(self._learned.voters, self._ballots, strict=True)):
+                costs, bounds, _ = ballot.match(encoded)
+                if self._space.costs.second_order or self.planar or self.method != "exact":
+                    costs = self._match_in_full(packed, self._prototypes[place], bounds, ballot.margin)
+                scores[start : start + QUERY_BATCH] += voter.weight * ballot.scores(costs)
+        probabilities: Array = softmax(scores, axis=1)
+        return probabilities
+
+    @property
+    def prototypes_(self) -> dict[Any, list[Prototype]]:
+        check_is_fitted(self, "classes_")
+        place = int(np.argmax([voter.weight for voter in self._learned.voters]))
+        found: dict[Any, list[Prototype]] = {label: [] for label in self.classes_.tolist()}
+        for number, prototype in zip(self._ballots[place].classes, self._prototypes[place], strict=True):
+            found[self.classes_.tolist()[number]].append(prototype)
+        return {
+            label: sorted(own, key=lambda prototype: -len(prototype.graphs)) for label, own in found.items()
+        }
+
+    def save(self, path: PathLike) -> None:
+        """Write the classifier, which includes the graphs that it learned, as one file without pickle."""
+        check_is_fitted(self, "classes_")
+        save_learned(path, self.get_params(), self._learned)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read what `save` wrote."""
+        return load_learned(path, lambda options, learned: cls(**options)._settle(learned))
+
+    def _costs(self) -> PrototypeCosts:
+        if self.method not in METHODS:
+            raise InputError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
+        if self.synthesis not in ("auto", "dynamic", "single", "complete"):
+            raise InputError(f"synthesis must be auto, dynamic, single or complete, not {self.synthesis!r}")
+        return PrototypeCosts(weights=self.weights, floor=self.floor)
+
+    def _settle(self, learned: Learned) -> Self:
+        """Derive all that classifying needs. The classifier changes only once that has worked."""
+        names, classes = np.unique(learned.labels, return_inverse=True)
+        layout = layout_of(learned.graphs)
+        space = space_of(pack(learned.graphs, layout), layout, self.density, self._costs(), learned.anchor)
+        ballots = [
+            Ballot(space, voter.grouping, classes, np.arange(len(classes))) for voter in learned.voters
+        ]
+        vars(self).pop("_prototypes", None)
+        self._learned, self._ballots, self.classes_ = learned, ballots, names
+        self._space: Space = space
+        return self
+
+    @cached_property
+    def _prototypes(self) -> list[list[Prototype]]:
+        return [
+            prototypes_of(self._learned.graphs, self._space, voter.grouping) for voter in self._learned.voters
+        ]
+
+    def _match_in_full(
+        self, graphs: Packed, prototypes: list[Prototype], bounds: Array, margin: float
+    ) -> Array:
+        """The costs with all their terms, of the prototypes whose first-order bounds leave them a chance."""
+        costs = np.full(bounds.shape, np.inf)
+        for row in range(len(graphs)):
+            graph = graphs.take(np.array([row]))
+            for column in np.argsort(bounds[row]):
+                if bounds[row, column] > costs[row].min() + margin:
+                    break
+                pair = prototype_pair(graph, prototypes[column], self._space.costs, self.planar)
+                costs[row, column] = solve(pair, self.method, THRESHOLD, math.inf, slices=1).cost
+        return costs
+
+    def __getstate__(self) -> dict[str, Any]:
+        derived = ("_space", "_ballots", "_prototypes")
+        return {name: value for name, value in vars(self).items() if name not in derived}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_learned" in state:
+            self._settle(self._learned)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def checked_examples(
+    graphs: Iterable[AttributedGraph], classes: ArrayLike
+) -> tuple[list[AttributedGraph], Array]:
+    """At least one graph, and a class for each: all names, or all whole numbers."""
+    listed, labels = checked_graphs(graphs), np.array(np.asarray(classes).tolist())
+    if not listed or labels.shape != (len(listed),):
+        raise InputError(
+            f"give one class for each of one or more graphs, not {labels.size} for {len(listed)}"
+        )
+    if labels.dtype.kind not in "Ubiuf" or (labels.dtype.kind == "f" and (labels % 1 != 0).any()):
+        raise InputError("classes must be names or whole numbers")
+    if labels.dtype.kind == "U" and (labels == "").any():
+        raise InputError(
+            f"{listed[int((labels == '').argmax())]!r} has no class: every graph to learn from needs one"
+        )
+    return listed, labels

@@ -1,0 +1,133 @@
+"""A face as a graph of five parts, from the 68 landmarks of the iBUG scheme that dlib and others give."""
+
+import functools
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError, MissingExtraError
+from vitrail.core.files import PathLike
+from vitrail.core.image import ImageLike, as_rgb
+from vitrail.graphs.attributed import AttributedGraph
+
+LANDMARKS = 68
+DETECTION_SIDE = 800  # pixels: a larger photo is first searched at about this size
+
+
+class Part(NamedTuple):
+    """Landmarks by their numbers, from 0."""
+
+    points: list[int]
+    keys: list[int]  # those whose distances to other parts' are measured
+    tail: list[int]  # the part's axis runs from the mean of these
+    head: list[int]  # to the mean of these
+
+
+# Left and right are the person's own.
+PARTS = {
+    "outline": Part([*range(17)], [0, 4, 8, 12, 16], [0, 1, 2, 3], [13, 14, 15, 16]),
+    "left_eye": Part([*range(22, 27), *range(42, 48)], [22, 24, 26, 42, 45], [22, 23, 42], [25, 26, 45]),
+    "right_eye": Part([*range(17, 22), *range(36, 42)], [17, 19, 21, 36, 39], [17, 18, 36], [20, 21, 39]),
+    "nose": Part([*range(27, 36)], [27, 30, 31, 33, 35], [27, 28], [31, 32, 33, 34, 35]),
+    "mouth": Part([*range(48, 68)], [48, 51, 54, 57], [48, 60], [54, 64]),
+}
+
+
+def face_graph(landmarks: ArrayLike, hidden: Iterable[str] = ()) -> AttributedGraph:
+    """The graph of a face. It is the same wherever the face lies and however it is turned in the picture.
+
+    Each of the five vertices has its `part`, its shape at unit size, and the logarithm of its size. Each of the
+    ten arcs has the distances between the two parts' key points, likewise as a shape and a size. Every one has
+    its own attribute names, so that a classifier learns how each varies within a person.
+
+    Args:
+        landmarks: (68, 2) x and y.
+        hidden: Any of "outline", "left_eye", "right_eye", "nose" and "mouth". Their landmarks are not used, and
+            their vertices and arcs stay, as unobserved. A part with a NaN landmark is hidden too.
+    """
+    points = _visible_points(landmarks, {hidden} if isinstance(hidden, str) else set(hidden))
+    names, pairs = list(PARTS), list(itertools.combinations(range(len(PARTS)), 2))
+    shapes, distances = {}, {}
+    for name, part in PARTS.items():
+        axis = points[part.head].mean() - points[part.tail].mean()
+        upright = (points[part.points] - points[part.points].mean()) * np.exp(-1j * np.angle(axis))
+        shapes[name] = np.concatenate([upright.real, upright.imag])
+    for first, second in itertools.combinations(names, 2):
+        distances[f"{first}_to_{second}"] = np.abs(
+            points[PARTS[first].keys, None] - points[PARTS[second].keys]
+        ).ravel()
+    vertices = {"part": np.array(names), **_one_each(shapes)}
+    return AttributedGraph(len(names), pairs, vertex_attributes=vertices, arc_attributes=_one_each(distances))
+
+
+def face_landmarks(image: ImageLike, model: PathLike) -> Array:
+    """The (68, 2) landmarks of the largest face in a photo, by dlib. This needs the `faces` extra.
+
+    Args:
+        model: dlib's shape_predictor_68_face_landmarks.dat, whose terms exclude commercial use.
+    """
+    dlib, detector, predictor = _dlib(Path(model))
+    rgb = as_rgb(image)
+    step = max(1, max(rgb.shape[:2]) // DETECTION_SIDE)
+    for stride, doublings in ((step, 0), (max(1, step // 2), int(step == 1))):
+        if boxes := detector(np.ascontiguousarray(rgb[::stride, ::stride]), doublings):
+            box = max(boxes, key=lambda box: box.area())
+            corners = (stride * side for side in (box.left(), box.top(), box.right(), box.bottom()))
+            return np.array(
+                [(point.x, point.y) for point in predictor(rgb, dlib.rectangle(*corners)).parts()], float
+            )
+    name = image if isinstance(image, str | Path) else "the picture"
+    raise InputError(f"no face was found in {name}: it must be upright and seen from the front")
+
+
+@functools.lru_cache(maxsize=1)
+def _dlib(model: Path) -> tuple[Any, Any, Any]:
+    try:
+        import dlib
+    except ImportError as error:
+        raise MissingExtraError("finding landmarks in a photo", "faces") from error
+    try:
+        predictor = dlib.shape_predictor(str(model))
+    except RuntimeError as error:
+        raise InputError(f"{model} cannot be read as a dlib shape predictor: {error}") from error
+    if (count := predictor(np.zeros((8, 8), np.uint8), dlib.rectangle(0, 0, 7, 7)).num_parts) != LANDMARKS:
+        raise InputError(f"{model} gives {count} landmarks, and a face graph needs {LANDMARKS}")
+    return dlib, dlib.get_frontal_face_detector(), predictor
+
+
+def _visible_points(landmarks: ArrayLike, hidden: set[str]) -> Array:
+    """The landmarks as complex numbers, NaN in hidden parts."""
+    try:
+        given = np.asarray(landmarks, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"landmarks must be ({LANDMARKS}, 2) numbers; for a photo, use face_landmarks"
+        ) from error
+    if given.shape != (LANDMARKS, 2) or np.isinf(given).any():
+        raise InputError(f"landmarks must be ({LANDMARKS}, 2) finite x and y, and have shape {given.shape}")
+    if unknown := hidden - set(PARTS):
+        raise InputError(f"{unknown.pop()!r} is not a part of a face: they are {', '.join(PARTS)}")
+    points = given[:, 0] + 1j * given[:, 1]
+    for name, part in PARTS.items():
+        own = points[part.points]
+        if name in hidden or np.isnan(own).any() or (own == own[0]).all():
+            points[part.points] = np.nan
+    if np.isnan(points).all():
+        raise InputError("every part of the face is hidden")
+    return points
+
+
+def _one_each(vectors: dict[str, Array]) -> dict[str, Array]:
+    """Attributes that give element k the k-th vector, as its direction and the logarithm of its length."""
+    attributes = {}
+    for place, (name, vector) in enumerate(vectors.items()):
+        size = np.sqrt(np.mean(vector**2)) or np.nan
+        attributes[name] = np.full((len(vectors), len(vector)), np.nan)
+        attributes[f"{name}_size"] = np.full(len(vectors), np.nan)
+        attributes[name][place], attributes[f"{name}_size"][place] = vector / size, np.log(size)
+    return attributes

@@ -1,0 +1,216 @@
+"""`match`: the distance from a graph to a prototype (eq. 1) or to another graph, and the mapping that gives it."""
+
+import functools
+import math
+import time
+import weakref
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.kernel import kernel
+from vitrail.graphs.attributed import AttributedGraph
+from vitrail.prototypes.approximations import Approximation, restricted
+from vitrail.prototypes.assignment import NULL
+from vitrail.prototypes.constraints import (
+    UNCONSTRAINED,
+    Constraints,
+    broken_relations,
+    second_order,
+    with_order,
+)
+from vitrail.prototypes.edit import EditCosts, EditTargets, call_substitutions, metrics_of
+from vitrail.prototypes.model import PrototypeCosts
+from vitrail.prototypes.packing import Layout, Packed, Structure, checked_graphs, layout_of, pack, pack_like
+from vitrail.prototypes.problem import TOLERANCE, Problem, Tables, problem_of
+from vitrail.prototypes.prototype import Prototype
+from vitrail.prototypes.search import BEST_COST, LOWER_BOUND, Search, advance, new_search
+
+Method: TypeAlias = Literal["exact"] | Approximation
+
+METHODS = ("exact", *get_args(Approximation))
+TERMS = (
+    "vertices",
+    "arcs",
+    *(
+        f"{element}_{relation}"
+        for relation in ("antagonism", "occurrence", "existence")
+        for element in ("vertex", "arc")
+    ),
+)
+THRESHOLD = 0.05
+SLICE_WORK = 2_000_000  # table entries between two looks at the clock: a few milliseconds
+UNIT_COSTS = EditCosts()
+
+_packed: weakref.WeakKeyDictionary[AttributedGraph, tuple[Layout, Packed]] = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The best mapping that was found."""
+
+    cost: float
+    mapping: Array  # (n,) for each vertex of the graph, one of the other's, or -1 if it is matched to none
+    lower_bound: float  # no mapping costs less
+    optimal: bool  # whether that is proved of `cost`
+    terms: dict[str, float]  # the eight weighted terms of eq. 2, which add up to `cost`
+
+    def __repr__(self) -> str:
+        proof = "optimal" if self.optimal else f"at least {self.lower_bound:.6g}"
+        return f"Match(cost {self.cost:.6g}, {proof}, {(self.mapping != NULL).sum()} of {len(self.mapping)} vertices)"
+
+
+class Pair(NamedTuple):
+    """One graph and one target, with all their costs."""
+
+    graph: Structure
+    target: Structure
+    tables: Tables
+    constraints: Constraints
+
+
+def match(
+    graph: AttributedGraph,
+    other: AttributedGraph | Prototype,
+    *,
+    costs: EditCosts | PrototypeCosts | None = None,
+    method: Method = "exact",
+    threshold: float = THRESHOLD,
+    planar: bool = False,
+    time_limit: float = 10.0,
+) -> Match:
+    """Match a graph to a prototype, or find its edit distance to another graph.
+
+    >>> triangle = AttributedGraph(3, [(0, 1), (1, 2), (0, 2)])
+    >>> match(triangle, AttributedGraph(4, [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)]))
+    Match(cost 4, optimal, 3 of 3 vertices)
+
+    Args:
+        costs: `EditCosts` for a graph (by default unit costs), or `PrototypeCosts` (by default the prototype's).
+        method: "exact" is branch and bound. The approximations first forbid unlikely vertex pairs: by the
+            distance of "expanded" vertices, by "relaxation", or by "expanded_relaxation", which is both.
+        threshold: How unlikely, in 0..1 of the likeliest pair of the same vertex.
+        planar: Allow only mappings that keep the clockwise order of arcs. Both sides need an `arc_order`.
+        time_limit: In seconds, not counting compilation. Then the best mapping so far is returned.
+    """
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    if not (time_limit >= 0 and 0 <= threshold <= 1):
+        raise InputError(
+            f"time_limit must be 0 or more and threshold in 0..1, not {time_limit} and {threshold}"
+        )
+    _compile(method)
+    deadline = time.perf_counter() + time_limit
+    if isinstance(other, Prototype):
+        if isinstance(costs, EditCosts):
+            raise InputError("a prototype is matched with PrototypeCosts, not EditCosts")
+        pair = prototype_pair(pack_like([graph], other.scales.layout), other, costs or other.costs, planar)
+    elif isinstance(costs, PrototypeCosts):
+        raise InputError("two graphs are matched with EditCosts: for PrototypeCosts, give Prototype([other])")
+    else:
+        pair = _edit_pair(graph, other, costs or UNIT_COSTS, planar)
+    return solve(pair, method, threshold, deadline)
+
+
+def prototype_pair(graph: Packed, prototype: Prototype, costs: PrototypeCosts, planar: bool) -> Pair:
+    """Put the costs of eq. 2 on one graph, packed in the prototype's layout."""
+    constraints = UNCONSTRAINED
+    if costs.second_order:
+        constraints = second_order(
+            prototype.vertex_relations, prototype.arc_relations, np.array(costs.weights[2:], float)
+        )
+    if planar:
+        constraints = with_order(constraints, graph, prototype.arc_order)
+    return Pair(graph.structure, prototype.structure, prototype.tables(graph, costs), constraints)
+
+
+def solve(pair: Pair, method: Method, threshold: float, deadline: float, slices: float = math.inf) -> Match:
+    """Search until the best mapping is proved, the clock passes the deadline, or so many slices are used."""
+    problem = problem_of(pair.graph, 0, pair.target, 0, pair.tables)
+    if method == "exact":
+        search = _search(problem, pair.constraints, deadline, slices)
+        lower_bound = search.status[LOWER_BOUND]
+    else:
+        lower_bound = _search(problem, pair.constraints, deadline, 0).status[LOWER_BOUND]
+        search = _search(restricted(problem, method, threshold, deadline), pair.constraints, deadline, slices)
+    slack = TOLERANCE * problem.base
+    cost = float(search.status[BEST_COST]) if search.status[BEST_COST] > slack else 0.0
+    optimal = bool(lower_bound >= cost - slack)
+    terms = _terms(pair, problem, search.best, cost)
+    return Match(cost, search.best, cost if optimal else max(float(lower_bound), 0.0), optimal, terms)
+
+
+def _search(problem: Problem, constraints: Constraints, deadline: float, slices: float) -> Search:
+    """With no slices, only the first node."""
+    search = new_search(*problem.vertex_change.shape)
+    work = (
+        100
+        + 4 * problem.vertex_change.size
+        + problem.arc_change.size
+        + constraints.arc_relations.size
+        + constraints.vertex_relations.size
+    )
+    while True:
+        advance(problem, constraints, search, 1 + (SLICE_WORK // work if slices else 0), math.inf, math.inf)
+        slices -= 1
+        if (
+            search.status[LOWER_BOUND] >= search.status[BEST_COST]
+            or slices <= 0
+            or time.perf_counter() > deadline
+        ):
+            return search
+
+
+def _terms(pair: Pair, problem: Problem, mapping: Array, cost: float) -> dict[str, float]:
+    terms = dict.fromkeys(TERMS, 0.0)
+    if len(pair.constraints.weights):
+        broken = broken_relations(problem, pair.constraints, mapping)
+        terms |= zip(TERMS[2:], (pair.constraints.weights * broken).tolist(), strict=True)
+    terms["vertices"] = _vertex_cost(pair.tables.vertex, mapping)
+    terms["arcs"] = max(cost - sum(terms.values()), 0.0)
+    return terms
+
+
+@kernel
+def _vertex_cost(table: Array, mapping: Array) -> float:
+    total = 0.0
+    for i in range(len(mapping)):
+        total += table[i, mapping[i]]  # NULL finds the last column.
+    for p in range(table.shape[1] - 1):
+        taken = False
+        for i in range(len(mapping)):
+            taken |= mapping[i] == p
+        total += 0.0 if taken else table[-1, p]
+    return total
+
+
+def _edit_pair(graph: AttributedGraph, other: AttributedGraph, costs: EditCosts, planar: bool) -> Pair:
+    (layout, source), (other_layout, target) = _packed_alone(graph), _packed_alone(other)
+    if layout != other_layout:
+        layout = layout_of([graph, other])
+        source, target = pack([graph], layout), pack([other], layout)
+    tables = EditTargets(target, *metrics_of(layout, costs)).tables(source)
+    if callable(costs.vertex_substitution) or callable(costs.arc_substitution):
+        both = [each.to_directed() if layout.directed else each for each in (graph, other)]
+        call_substitutions(tables, both[0], both[1], costs)
+    constraints = with_order(UNCONSTRAINED, source, target.arc_order) if planar else UNCONSTRAINED
+    return Pair(source.structure, target.structure, tables, constraints)
+
+
+def _packed_alone(graph: AttributedGraph) -> tuple[Layout, Packed]:
+    """Packing takes longer than matching a small graph, and most graphs are matched many times."""
+    found = _packed.get(graph) if isinstance(graph, AttributedGraph) else None
+    if found is None:
+        layout = layout_of(checked_graphs([graph]))
+        found = _packed[graph] = layout, pack([graph], layout)
+    return found
+
+
+@functools.cache
+def _compile(method: Method) -> None:
+    """Load the kernels before the clock starts."""
+    arc = AttributedGraph(2, [(0, 1)])
+    solve(_edit_pair(arc, arc, UNIT_COSTS, False), method, THRESHOLD, math.inf)

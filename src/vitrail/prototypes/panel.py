@@ -1,0 +1,206 @@
+"""The default synthesis: several groupings of each class, coarse to fine, that vote with learned weights.
+
+A letter is best told by one prototype, and an object seen from all sides by one for each view. Which it is
+shows on graphs that are held out, so nobody has to say.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from vitrail.core.arrays import Array
+from vitrail.prototypes.grouping import Grouping, Space
+from vitrail.prototypes.many import Effort, Matches, match_many
+from vitrail.prototypes.model import Density, PrototypeCosts
+from vitrail.prototypes.packing import Layout, Packed
+from vitrail.prototypes.synthesis import FOLDS, grow, refine, space_of
+
+
+class Recipe(NamedTuple):
+    """One grouping of each class."""
+
+    prototypes: int
+    rare: float  # see `Pruning`
+
+
+RECIPES = (
+    Recipe(1, 0.0),
+    Recipe(1, 0.1),
+    Recipe(1, 0.2),
+    Recipe(1, 0.4),
+    Recipe(2, 0.2),
+    Recipe(4, 0.0),
+    Recipe(10, 0.0),
+)
+SCALE_ROUNDS = 3
+REFINEMENTS = 2
+MAX_HELD_OUT = 1_000  # graphs
+WEIGHING_WORK = 3e8  # table entries for one voter's held-out graphs, and so about ten seconds
+LEAST_HELD_OUT = 50  # a voter too slow to be tried on so many is left out
+THRIFT = 0.04  # the share by which the held-out loss must fall, for e times the work
+CHEAP = 20_000  # table entries: a query that needs fewer is quick enough
+PAIR_OVERHEAD = 100  # in table entries
+QUERY_WORK = 40_000  # see `Effort`: what the prototypes of one voter share
+RIDGE = 20.0  # in nats: how much uneven weights must earn
+
+
+@dataclass(eq=False)
+class Voter:
+    """The prototypes of one grouping, as a classifier."""
+
+    grouping: Grouping
+    weight: float = 1.0
+    grows: bool = True  # a new graph joins a prototype, and does not become one
+
+
+class Ballot:
+    """A voter's prototypes, built from some of the graphs."""
+
+    def __init__(self, space: Space, grouping: Grouping, classes: Array, chosen: Array) -> None:
+        self.blocks = space.prototypes(grouping, chosen)
+        self.numbers, first, members = np.unique(
+            grouping.prototype_of[chosen], return_index=True, return_counts=True
+        )
+        self.classes, self._class_count = classes[chosen][first], int(classes.max()) + 1
+        self._shares = sparse.csr_array(
+            (members, (self.classes, np.arange(len(members)))), (self._class_count, len(members)), float
+        )
+        self._likelihood = space.costs.floor is None
+        observed = sum(
+            np.isfinite(values).sum() for values in (space.graphs.vertex_values, space.graphs.arc_values)
+        )
+        # Chance differences in cost grow as the root of the number of values.
+        self.margin = 5 + 3 * float(np.sqrt(observed / len(space.graphs)))
+
+    def match(self, graphs: Packed) -> Matches:
+        """The first-order cost of each encoded graph and each prototype, where it is near the lowest."""
+        return match_many(graphs, self.blocks, Effort(QUERY_WORK // len(self.classes), 1, self.margin))
+
+    def scores(self, costs: Array) -> Array:
+        """(graphs, classes), highest for the likeliest. With the paper's costs, the nearest prototype decides."""
+        excess = costs - costs.min(axis=1, keepdims=True)
+        if self._likelihood:
+            mixture = (self._shares @ np.where(excess < self.margin, np.exp(-excess), 0).T).T
+            scores: Array = np.log(mixture + np.exp(-self.margin))
+            return scores
+        nearest = np.full((self._class_count, len(costs)), self.margin)
+        np.minimum.at(nearest, self.classes, excess.T)
+        return -nearest.T
+
+
+def learn_scales(
+    graphs: Packed,
+    layout: Layout,
+    density: Density,
+    costs: PrototypeCosts,
+    classes: Array,
+    random: np.random.Generator,
+) -> Grouping:
+    """One prototype for each class, whose spread gives the scales: each is improved with the other in turn."""
+    grouping = Grouping.apart(graphs)
+    for round_ in range(SCALE_ROUNDS):
+        space = space_of(graphs, layout, density, costs, grouping if round_ else None)
+        for members in by_class(classes):
+            if round_:
+                refine(space, grouping, random.permutation(members))
+            else:
+                grow(space, grouping, random.permutation(members), 1)
+    return grouping
+
+
+def candidates(space: Space, classes: Array, random: np.random.Generator) -> list[Voter]:
+    """A voter for each recipe that the classes are large enough for, and one with each graph on its own."""
+    voters, members_of = [], by_class(classes)
+    for recipe in RECIPES:
+        if recipe is RECIPES[0] or 3 * recipe.prototypes <= len(classes) / len(members_of):
+            grouping = Grouping.apart(space.graphs)
+            for members in members_of:
+                grow(space, grouping, random.permutation(members), recipe.prototypes)
+                for _ in range(REFINEMENTS):
+                    refine(space, grouping, random.permutation(members))
+            grouping.rare = recipe.rare
+            voters.append(Voter(grouping))
+    return [*voters, Voter(Grouping.apart(space.graphs), grows=False)]
+
+
+def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.random.Generator) -> list[Voter]:
+    """Weigh the voters on held-out graphs, and drop those that earn less than they cost in time."""
+    work = np.array([_work(space, voter.grouping) for voter in voters])
+    kept = [place for place in range(len(voters)) if work[place] * LEAST_HELD_OUT <= WEIGHING_WORK]
+    kept = kept or [int(work.argmin())]
+    count = int(np.clip(WEIGHING_WORK / work[kept].max(), LEAST_HELD_OUT, MAX_HELD_OUT))
+    folds = _folds(classes, count, random)
+    if not folds or classes.max() == 0:
+        return [voters[kept[0]]]
+    truth = classes[np.concatenate(folds)]
+    scores = {place: _held_out_scores(space, voters[place].grouping, classes, folds) for place in kept}
+
+    def merit(places: list[int]) -> float:
+        loss, _ = _weigh(np.stack([scores[place] for place in places]), truth)
+        return -float(np.log(loss) + THRIFT * np.log(CHEAP + work[places].sum()))
+
+    while len(kept) > 1:
+        fewer = max(([other for other in kept if other != place] for place in kept), key=merit)
+        if merit(fewer) < merit(kept):
+            break
+        kept = fewer
+    _, weights = _weigh(np.stack([scores[place] for place in kept]), truth)
+    return [
+        Voter(voters[place].grouping, float(weight), voters[place].grows)
+        for place, weight in zip(kept, weights, strict=True)
+    ]
+
+
+def by_class(classes: Array) -> list[Array]:
+    """The graphs of each class."""
+    return np.split(np.argsort(classes, kind="stable"), np.cumsum(np.bincount(classes))[:-1])
+
+
+def _work(space: Space, grouping: Grouping) -> float:
+    """The table entries that one query takes."""
+    graphs = space.graphs.structure
+    prototypes = grouping.aligned(space.graphs, np.arange(len(space.graphs)))[1].structure
+    entries = (
+        graphs.vertex_starts[-1] * prototypes.vertex_starts[-1]
+        + graphs.arc_starts[-1] * prototypes.arc_starts[-1]
+    )
+    return float(entries / len(space.graphs) + PAIR_OVERHEAD * len(prototypes.sizes))
+
+
+def _folds(classes: Array, count: int, random: np.random.Generator) -> list[Array]:
+    """About `count` graphs, in folds that each leave every class some graphs."""
+    order = np.concatenate([random.permutation(members) for members in by_class(classes)])
+    wanted = (np.bincount(classes)[classes[order]] > 1) & (random.random(len(order)) * len(order) < count)
+    folds = [order[wanted][fold :: 2 * FOLDS] for fold in range(2 * FOLDS)]
+    return [fold for fold in folds if len(fold)]
+
+
+def _held_out_scores(space: Space, grouping: Grouping, classes: Array, folds: list[Array]) -> Array:
+    scores = []
+    for fold in folds:
+        ballot = Ballot(space, grouping, classes, np.delete(np.arange(len(classes)), fold))
+        scores.append(ballot.scores(ballot.match(space.graphs.take(fold)).cost))
+    return np.concatenate(scores)
+
+
+def _weigh(scores: Array, truth: Array) -> tuple[float, Array]:
+    """The log loss and the weights of the best positive sum of (voters, graphs, classes) scores."""
+    right = truth[:, None] == np.arange(scores.shape[2])
+    # One more graph, of any class, keeps the weights finite where no held-out graph is missed.
+    wanted = (right * len(truth) + 1 / scores.shape[2]) / (len(truth) + 1)
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        log_probability = log_softmax(np.tensordot(weights, scores, 1), axis=1)
+        spread = weights - weights.mean()  # Voters that do equally well should share the vote.
+        value = -(wanted * log_probability).sum() + RIDGE * spread @ spread / weights.sum() ** 2
+        slope = np.tensordot(scores, np.exp(log_probability) - wanted, 2)
+        return value, slope + 2 * RIDGE * (spread - spread @ spread / weights.sum()) / weights.sum() ** 2
+
+    start = np.full(len(scores), 0.5 / len(scores))
+    best = minimize(loss, start, jac=True, bounds=[(1e-3, 100)] * len(scores))
+    return float(best.fun), best.x

@@ -1,0 +1,81 @@
+"""A view of an object as the adjacency graph of its regions."""
+
+import math
+import os
+
+import cv2
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.image import ImageLike, as_rgba
+from vitrail.graphs.attributed import AttributedGraph
+from vitrail.regions.adjacency import region_graph
+from vitrail.regions.segmenting import segment
+
+SIDE = 128  # pixels: a larger view is scaled down to this, on its longer side
+OPAQUE = 128
+
+
+def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -> AttributedGraph:
+    """The graph of a picture that shows one object, filling most of the frame. Transparent parts are left out.
+
+    A vertex is a region, with its `appearance` (the mean of L, a and b, then the roots of their deviations) and its
+    `geometry` (the centroid's x and y, their deviations, and the root of the area, all as shares of the picture's
+    longer side, from its centre). An arc joins regions that touch, and has the root of their border's `length`.
+
+    Args:
+        image: A path, a Pillow image or an RGB array.
+        regions: How many to cut the picture into.
+        hue_only: Give the paper's graph instead, whose only attribute is each region's mean `hue` in degrees.
+    """
+    name = str(image) if isinstance(image, str | os.PathLike) else ""
+    rgb, inside = _shrunk(as_rgba(image))
+    if not inside.any():
+        raise InputError(f"{name or 'the picture'} is wholly transparent")
+    labels = segment(rgb, regions=regions, mask=None if inside.all() else inside).labels
+    graph = region_graph(labels, rgb)
+    area, side = graph.vertex_attributes["area"], max(labels.shape)
+
+    def means(pixels: Array) -> Array:
+        return np.stack([np.bincount(labels[inside], channel) / area for channel in pixels[inside].T], axis=1)
+
+    colours = rgb.astype(np.float32) / 255
+    if hue_only:
+        angle = np.radians(cv2.cvtColor(colours, cv2.COLOR_RGB2HSV)[..., :1])
+        hue = np.degrees(np.arctan2(means(np.sin(angle)), means(np.cos(angle))))[:, 0] % 360
+        return AttributedGraph(
+            graph.vertex_count,
+            graph.arcs,
+            vertex_attributes={"hue": hue},
+            circular={"hue": 360},
+            arc_order=graph.arc_order,
+            name=name,
+        )
+    lab = cv2.cvtColor(colours, cv2.COLOR_RGB2Lab).astype(float)
+    colour = means(lab)
+    texture = np.maximum(means(lab**2) - colour**2, 0) ** 0.25
+    centroid = graph.vertex_attributes["centroid"] - (np.array(labels.shape[::-1]) - 1) / 2
+    extent = np.sqrt(np.maximum(graph.vertex_attributes["moments"][:, [0, 2]], 0))
+    return AttributedGraph(
+        graph.vertex_count,
+        graph.arcs,
+        vertex_attributes={
+            "appearance": np.hstack([colour, texture]),
+            "geometry": np.column_stack([centroid, extent, np.sqrt(area)]) / side,
+        },
+        arc_attributes={"length": np.sqrt(graph.arc_attributes["length"] / side)},
+        arc_order=graph.arc_order,
+        name=name,
+    )
+
+
+def _shrunk(rgba: Array) -> tuple[Array, Array]:
+    """The colours and the mask at working size. Colours under transparency do not bleed in."""
+    scale = SIDE / max(rgba.shape[:2])
+    if scale < 1:
+        size = math.ceil(rgba.shape[1] * scale - 1e-9), math.ceil(rgba.shape[0] * scale - 1e-9)
+        weighted = cv2.resize(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size, interpolation=cv2.INTER_AREA)
+        rgba = cv2.cvtColor(weighted, cv2.COLOR_mRGBA2RGBA)
+    inside = rgba[..., 3] >= OPAQUE
+    return rgba[..., :3] * inside[..., None], inside
