@@ -111,7 +111,7 @@ class Detections:
     def from_dict(cls, record: Record) -> Self:
         """The inverse of `to_dict`."""
         items = tuple(map(Detection.from_dict, record["detections"]))
-        origin = {key: record.get(key) for key in ("source", "frame", "time")}
+        origin: Record = {key: record.get(key) for key in ("source", "frame", "time")}
         return cls(items, (record["width"], record["height"]), **origin)
 
     def to_supervision(self) -> Any:

@@ -1,21 +1,42 @@
-"""Where model pictures come from."""
+"""Where model pictures come from: folders, SVG drawings, and objects cut from photos."""
 
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
-from vitrail.core.image import ImageLike, as_rgba, files_in
+from vitrail.core.image import PICTURE_SUFFIXES, ImageLike, as_rgba, files_in
+from vitrail.formats.annotations import Labelled, Photo, Window, read_json
+from vitrail.formats.coco import coco_photos
+from vitrail.formats.labelme import is_labelme, labelme_photo
+from vitrail.formats.svg import SVG_SUFFIXES, render_svg
+
+MODEL_SUFFIXES = PICTURE_SUFFIXES | SVG_SUFFIXES
+VIEWS_PER_CLASS = 5  # A data set has thousands, and each one costs time in every search.
+MIN_CUT_SIDE = 12  # pixels
 
 
-def models_in(folder: PathLike) -> dict[str, list[Path]]:
-    """The pictures of each class: `folder/stop.png`, or any in `folder/stop/`."""
+def models_in(folder: PathLike) -> dict[str, list[ImageLike]]:
+    """The pictures of each class: `folder/stop.png`, or any in `folder/stop/`.
+
+    A photo with a LabelMe file beside it gives the objects that are labelled in it instead.
+    """
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder of model pictures")
-    classes: dict[str, list[Path]] = {}
-    for path in files_in(folder):
-        parts = path.relative_to(folder).parts
-        classes.setdefault(parts[0] if len(parts) > 1 else path.stem, []).append(path)
+    classes: dict[str, list[ImageLike]] = {}
+    labelled = []
+    for path in files_in(folder, MODEL_SUFFIXES):
+        beside, parts = path.with_suffix(".json"), path.relative_to(folder).parts
+        if beside.is_file() and is_labelme(content := read_json(beside)):
+            labelled.append(labelme_photo(content, beside))
+        else:
+            classes.setdefault(parts[0] if len(parts) > 1 else path.stem, []).append(path)
+    for name, views in _cut_out(labelled, VIEWS_PER_CLASS).items():
+        classes.setdefault(name, []).extend(views)
     if not classes:
         raise InputError(f"{folder} holds no pictures")
     return classes
@@ -23,4 +44,77 @@ def models_in(folder: PathLike) -> dict[str, list[Path]]:
 
 def read_model(picture: ImageLike) -> Array:
     """A model's picture as RGBA."""
-    return as_rgba(picture)
+    drawn = isinstance(picture, str | os.PathLike) and Path(picture).suffix.lower() in SVG_SUFFIXES
+    return as_rgba(render_svg(str(picture)) if drawn else picture)
+
+
+def cut(photo: ImageLike, box: Sequence[float]) -> Array:
+    """The part of a photo within x0, y0, x1, y1, as a model's picture."""
+    pixels = read_model(photo)
+    x0, y0, x1, y1 = _window(box, pixels, str(photo) if isinstance(photo, str | os.PathLike) else "the photo")
+    return pixels[y0:y1, x0:x1].copy()
+
+
+def models_from_annotations(
+    path: PathLike, *, images: PathLike | None = None, per_class: int = VIEWS_PER_CLASS
+) -> dict[str, list[Array]]:
+    """The largest objects of each class, cut from annotated photos along their masks or else their boxes.
+
+    Args:
+        path: A COCO file, a LabelMe file, or a folder of LabelMe files.
+        images: The folder of the photos, if they are not found near the annotations.
+        per_class: How many objects to take of each class, at most.
+    """
+    models = _cut_out(annotated_photos(path, images), per_class)
+    if not models:
+        raise InputError(f"{path} labels no object of {MIN_CUT_SIDE} pixels or more")
+    return models
+
+
+def annotated_photos(path: PathLike, images: PathLike | None = None) -> list[Photo]:
+    """The photos of a COCO file, a LabelMe file, or a folder of LabelMe files."""
+    path, folder = Path(path), None if images is None else Path(images)
+    if path.is_dir():
+        contents = ((file, read_json(file)) for file in files_in(path, frozenset({".json"})))
+        return [labelme_photo(content, file, folder) for file, content in contents if is_labelme(content)]
+    content = read_json(path)
+    return (
+        [labelme_photo(content, path, folder)] if is_labelme(content) else coco_photos(content, path, folder)
+    )
+
+
+def _cut_out(photos: Iterable[Photo], per_class: int) -> dict[str, list[Array]]:
+    candidates: dict[str, list[tuple[Photo, Labelled]]] = {}
+    for photo in photos:
+        for item in photo.objects:
+            if not item.crowd and _extent(item).max() >= MIN_CUT_SIDE and _extent(item).min() >= 1:
+                candidates.setdefault(item.name, []).append((photo, item))
+    chosen: dict[Photo, list[Labelled]] = {}
+    for pairs in candidates.values():
+        for photo, item in sorted(pairs, key=lambda pair: -_extent(pair[1]).prod())[:per_class]:
+            chosen.setdefault(photo, []).append(item)
+    models: dict[str, list[Array]] = {}
+    for photo, items in chosen.items():
+        pixels = photo.rgba()
+        for item in items:
+            x0, y0, x1, y1 = window = _window(item.xyxy.tolist(), pixels, str(photo.path))
+            view = pixels[y0:y1, x0:x1].copy()
+            if item.mask:
+                view[..., 3] = np.minimum(view[..., 3], item.mask(window))
+            models.setdefault(item.name, []).append(view)
+    return dict(sorted(models.items()))
+
+
+def _extent(item: Labelled) -> Array:
+    return item.xyxy[2:] - item.xyxy[:2]
+
+
+def _window(box: Sequence[float], pixels: Array, name: str) -> Window:
+    height, width = pixels.shape[:2]
+    if len(box) == 4 and np.isfinite(box).all():
+        x0, y0, x1, y1 = np.clip(np.floor(np.add(box, 0.5)), 0, (width, height) * 2).astype(int).tolist()
+        if x0 < x1 and y0 < y1:
+            return x0, y0, x1, y1
+    raise InputError(
+        f"the box {list(box)} holds no part of {name}, which is {width}x{height}: give x0, y0, x1, y1"
+    )

@@ -1,0 +1,51 @@
+"""Options that several commands share. Nothing heavy is imported here, so that help stays quick."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from cyclopts import Parameter
+
+
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    """How a batch is run.
+
+    Args:
+        stride: Take every so many frames of a video.
+        jobs: How many cores to use. The default is all.
+        scheduler: The address of a Dask scheduler, whose workers then do the work.
+    """
+
+    stride: int = 1
+    jobs: int | None = None
+    scheduler: str | None = None
+
+
+@Parameter(name="*", group="Searching")
+@dataclass(frozen=True, kw_only=True)
+class Searching:
+    """What counts as a detection.
+
+    Args:
+        min_confidence: The least confidence, from 0 to 1. The default suits any library.
+        max_angle: How far from upright an object may be turned, in degrees.
+        min_size: The least length of an object, in pixels.
+        max_size: The greatest length of an object, in pixels.
+        area: Search only within this box: X0 Y0 X1 Y1.
+        colour: Whether an object must have its model's colours.
+    """
+
+    min_confidence: float | None = None
+    max_angle: float | None = None
+    min_size: float | None = None
+    max_size: float | None = None
+    area: tuple[float, float, float, float] | None = None
+    colour: bool = True
+
+    def given(self) -> dict[str, Any]:
+        """As the keywords of `Library.find`."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+RUNNING, SEARCHING = Running(), Searching()

@@ -1,0 +1,112 @@
+"""Photos with labelled objects, whichever tool labelled them."""
+
+import io
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.image import as_rgba
+
+MAX_JSON_BYTES = 2 << 30
+_OVERSAMPLING = 4  # Pillow fills every pixel that a shape touches, which would swell it.
+
+Window = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """One object in a photo."""
+
+    name: str
+    xyxy: Array
+    mask: Callable[[Window], Array] | None = None  # its uint8 opacity within a box of the photo
+    crowd: bool = False  # a heap of objects that were not labelled one by one
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A picture file and the objects in it."""
+
+    path: Path
+    size: tuple[int, int] | None  # the width and height that the labels assume
+    objects: list[Labelled]
+    embedded: bytes | None = None  # the file, if the annotations carry it
+
+    def rgba(self) -> Array:
+        """The upright picture."""
+        pixels = as_rgba(Image.open(io.BytesIO(self.embedded)) if self.embedded else self.path)
+        self.check_size((pixels.shape[1], pixels.shape[0]))
+        return pixels
+
+    def check_size(self, size: Sequence[int]) -> None:
+        """Refuse a picture that was scaled or turned since it was labelled."""
+        if self.size not in (None, tuple(size)):
+            sizes = ["x".join(map(str, pair or ())) for pair in (size, self.size)]
+            raise InputError(
+                f"{self.path} is {sizes[0]} when upright, but was labelled as {sizes[1]}: "
+                "use the picture that was labelled"
+            )
+
+
+def read_json(path: Path) -> Any:
+    """A JSON file's content."""
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise ValueError(f"it is past the limit of {MAX_JSON_BYTES >> 30} GiB")
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} cannot be read as JSON: {getattr(error, 'strerror', None) or error}"
+        ) from error
+
+
+@contextmanager
+def reading_as(kind: str, path: Path) -> Iterator[None]:
+    """Turn the stumbles of a reader over a file of another shape into one error that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"{path} is not valid {kind}: {error} is missing") from error
+    except (ArithmeticError, AttributeError, IndexError, OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not valid {kind}: {error}") from error
+
+
+def located(name: str, folders: Sequence[Path]) -> Path:
+    """The file that annotations name: by its path below one of these folders, or else by its last part."""
+    parts = PureWindowsPath(name)  # which takes either kind of slash
+    places = [folder / tail for tail in (parts.as_posix(), parts.name) for folder in folders]
+    return next((place for place in places if place.is_file()), places[0])
+
+
+def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
+    """A picture's size, unless the annotations leave it out."""
+    return (int(width), int(height)) if width and height else None
+
+
+def coordinates(values: ArrayLike) -> Array:
+    """Checked (k, 2) points, from pairs or from a flat list."""
+    points = np.array(values, float)
+    if points.size < 4 or points.size % 2 or not (np.abs(points) < 1e7).all():
+        raise ValueError(f"{str(values)[:60]} is not a list of x, y coordinates")
+    return points.reshape(-1, 2)
+
+
+def polygon_mask(polygons: Sequence[Array], window: Window) -> Array:
+    """The opacity of filled polygons within a box."""
+    x0, y0, x1, y1 = window
+    scale = _OVERSAMPLING if max(x1 - x0, y1 - y0) < 1000 else 1
+    canvas = Image.new("L", ((x1 - x0) * scale, (y1 - y0) * scale))
+    for polygon in polygons:
+        ImageDraw.Draw(canvas).polygon(((polygon - (x0, y0)) * scale).ravel().tolist(), fill=255)
+    return np.asarray(canvas.reduce(scale))

@@ -1,0 +1,46 @@
+"""YOLO data sets: `images/`, a text file for each in `labels/`, and `data.yaml`."""
+
+import json
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.formats.results import Record
+
+
+def yolo_labels(record: Record, classes: Sequence[str], *, oriented: bool = False) -> str:
+    """A picture's label file, which is empty if nothing was found. Coordinates are shares of its size.
+
+    A line is the class and a box's centre and extent, or the class and an oriented box's four corners.
+    """
+    size, lines = np.array([record["width"], record["height"]]), []
+    for found in record["detections"]:
+        low, high = np.reshape(found["xyxy"], (2, 2))
+        points = (
+            _rectangle(np.array(found["corners"])) if oriented else np.array([(low + high) / 2, high - low])
+        )
+        shares = (f"{share:.6f}" for share in np.clip(points / size, 0, 1).ravel())
+        lines.append(f"{classes.index(found['name'])} {' '.join(shares)}\n")
+    return "".join(lines)
+
+
+def data_yaml(classes: Sequence[str]) -> str:
+    """The data set's description. Without a `path`, readers look beside this file, so the folder can move."""
+    names = "".join(f"  {number}: {_quoted(name)}\n" for number, name in enumerate(classes))
+    return f"# Model-labelled by vitrail.\ntrain: images\nval: images\nnc: {len(classes)}\nnames:\n{names}"
+
+
+def _rectangle(corners: Array) -> Array:
+    """The least rectangle around a slanted box, clockwise from the corner nearest to that box's first."""
+    points = cv2.boxPoints(cv2.minAreaRect(corners.astype(np.float32)))
+    return np.roll(points, -int(np.linalg.norm(points - corners[0], axis=1).argmin()), axis=0)
+
+
+def _quoted(name: str) -> str:
+    """JSON's quoting, but for letters past 16 bits, which YAML does not write as pairs."""
+    escaped = (
+        json.dumps(letter)[1:-1] if ord(letter) < 0x10000 else f"\\U{ord(letter):08x}" for letter in name
+    )
+    return f'"{"".join(escaped)}"'

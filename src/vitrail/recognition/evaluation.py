@@ -1,0 +1,187 @@
+"""Scoring a library against annotated photos."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.files import PathLike
+from vitrail.formats.annotations import Photo
+from vitrail.recognition.detections import Detections
+from vitrail.recognition.many import find_all
+from vitrail.recognition.settings import DEFAULT_CONFIDENCE
+from vitrail.recognition.sources import annotated_photos
+
+if TYPE_CHECKING:
+    from vitrail.recognition.library import Library
+
+MIN_OVERLAP = 0.5  # intersection over union
+COLUMNS = ("class", "objects", "found", "false", "precision", "recall", "F1", "AP50")
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one class did, or all together. `ap50` ranks every detection; the rest hold at the threshold."""
+
+    objects: int
+    found: int
+    false: int
+    precision: float
+    recall: float
+    f1: float
+    ap50: float | None  # None for a class that the annotations never show
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """A library's results, at an overlap of 0.5.
+
+    Attributes:
+        map50: The mean over the annotated classes of all-point average precision.
+        threshold: The confidence at which `overall` and `classes` count detections.
+        suggested_threshold: The confidence that gives the highest F1 on these photos, which is `best_f1`.
+    """
+
+    map50: float
+    threshold: float
+    suggested_threshold: float
+    best_f1: float
+    overall: Score
+    classes: Mapping[str, Score]
+
+    @property
+    def f1(self) -> float:
+        """Over all classes, at the threshold."""
+        return self.overall.f1
+
+    def rows(self) -> list[list[str]]:
+        """A table of `COLUMNS`: each class, and then all together."""
+        return [
+            [name, *map(_cell, asdict(score).values())]
+            for name, score in [*self.classes.items(), ("all", self.overall)]
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as `json` can write it."""
+        return asdict(self) | {"f1": self.f1}
+
+    def __repr__(self) -> str:
+        return (
+            f"mAP50 {self.map50:.3f}. F1 {self.f1:.3f} at confidence {self.threshold:g}; "
+            f"the suggested threshold, {self.suggested_threshold:g}, gives {self.best_f1:.3f}."
+        )
+
+    def _repr_html_(self) -> str:
+        rows = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in [COLUMNS, *self.rows()])
+        return f"<p>{self}</p><table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+
+
+def evaluate(
+    library: "Library",
+    annotations: PathLike,
+    *,
+    images: PathLike | None = None,
+    min_confidence: float = DEFAULT_CONFIDENCE,
+    **options: Any,
+) -> Evaluation:
+    """Find a library's objects in annotated photos, and score the result.
+
+    Args:
+        library: What to look for.
+        annotations: A COCO file, a LabelMe file, or a folder of LabelMe files.
+        images: The folder of the photos, if they are not found near the annotations.
+        min_confidence: The threshold at which precision, recall and F1 are given.
+        options: Those of `find_all`.
+    """
+    photos = photos_for(library.names, annotations, images)
+    found = find_all(library, [photo.path for photo in photos], min_confidence=0, **options)
+    return scored(zip(photos, found, strict=True), min_confidence)
+
+
+def photos_for(names: Sequence[str], annotations: PathLike, images: PathLike | None) -> list[Photo]:
+    """The annotated photos, once it is clear that they can test a library with these names."""
+    photos = annotated_photos(annotations, images)
+    labelled = sorted({item.name for photo in photos for item in photo.objects if not item.crowd})
+    if not labelled:
+        raise InputError(f"{annotations} labels no object, so there is nothing to score")
+    if not set(labelled) & set(names):
+        raise InputError(
+            f"{annotations} labels {labelled[:3]} and the models are called {list(names[:3])}: "
+            "name each model as its category"
+        )
+    if not any(photo.path.is_file() for photo in photos):
+        raise InputError(f"{photos[0].path} is missing, like every photo: give their folder as `images`")
+    return photos
+
+
+def scored(results: Iterable[tuple[Photo, Detections]], threshold: float = DEFAULT_CONFIDENCE) -> Evaluation:
+    """Score each photo's detections, the weak ones included, against its labelled objects."""
+    objects: dict[str, int] = {}
+    verdicts: list[tuple[str, float, bool]] = []
+    for photo, found in results:
+        if found:
+            photo.check_size(found.size)
+        for item in photo.objects:
+            objects[item.name] = objects.get(item.name, 0) + (not item.crowd)
+        verdicts += _verdicts(photo, found)
+    verdicts.sort(key=lambda verdict: -verdict[1])
+    names, confidence, right = (
+        np.array([verdict[column] for verdict in verdicts], kind)
+        for column, kind in enumerate((object, float, bool))
+    )
+    kept = confidence >= threshold
+    classes = {
+        name: _score(right[names == name], kept[names == name], objects.get(name, 0))
+        for name in sorted({*objects, *names[kept]})
+    }
+    map50 = float(np.mean([score.ap50 for score in classes.values() if score.ap50 is not None]))
+    overall = replace(_score(right, kept, sum(objects.values())), ap50=map50)
+    suggestion = _best_threshold(confidence, right, overall.objects) if right.any() else (threshold, 0.0)
+    return Evaluation(map50, threshold, *suggestion, overall, classes)
+
+
+def _verdicts(photo: Photo, found: Detections) -> Iterable[tuple[str, float, bool]]:
+    """Surest first, each detection takes the free object that it overlaps most. None counts in a crowd."""
+    free = list(photo.objects)
+    for detection in sorted(found, key=lambda item: -item.confidence):
+        alike = [item for item in free if item.name == detection.name]
+        overlaps = [(_overlap(detection.xyxy, item.xyxy, item.crowd), item) for item in alike]
+        near = [(not item.crowd, overlap, item) for overlap, item in overlaps if overlap >= MIN_OVERLAP]
+        if not near:
+            yield detection.name, detection.confidence, False
+        elif not (taken := max(near, key=lambda entry: entry[:2])[2]).crowd:
+            free.remove(taken)
+            yield detection.name, detection.confidence, True
+
+
+def _overlap(box: Array, other: Array, crowd: bool) -> float:
+    shared = np.maximum(np.minimum(box[2:], other[2:]) - np.maximum(box[:2], other[:2]), 0).prod()
+    own, its = (box[2:] - box[:2]).prod(), (other[2:] - other[:2]).prod()
+    return float(shared / max(own if crowd else own + its - shared, 1e-9))
+
+
+def _score(right: Array, kept: Array, objects: int) -> Score:
+    found, given = int(right[kept].sum()), int(kept.sum())
+    precision = np.cumsum(right) / np.arange(1, len(right) + 1)
+    ap50 = float(np.maximum.accumulate(precision[::-1])[::-1] @ right / objects) if objects else None
+    f1 = 2 * found / max(given + objects, 1)
+    return Score(objects, found, given - found, found / max(given, 1), found / max(objects, 1), f1, ap50)
+
+
+def _best_threshold(confidence: Array, right: Array, objects: int) -> tuple[float, float]:
+    """The shortest number near the middle of the gap in which a cut gives the best F1, and that F1."""
+    below = np.append(confidence[1:], -math.ulp(0))
+    f1 = 2 * np.cumsum(right) / (np.arange(1, len(right) + 1) + objects)
+    last = int(np.where(confidence > below, f1, 0).argmax())  # No threshold parts equal confidences.
+    low, high = float(below[last]), float(confidence[last])
+    middles = (round((low + high) / 2, digits) for digits in range(2, 17))
+    return next((middle for middle in middles if low < middle <= high), high), float(f1[last])
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.3f}"
