@@ -10,6 +10,7 @@ from support.regions import patches, slow_partition, sorted_arcs
 import vitrail
 from vitrail.regions import greedy
 from vitrail.regions.arcs import arc_keys
+from vitrail.regions.union_find import counting_order
 
 RULES = [
     {"k": 300},
@@ -80,3 +81,11 @@ def test_a_merge_that_adds_energy_has_the_metropolis_probability():
     assert (12_000 - len(first)) / 6000 == pytest.approx(math.exp(-(10 - 4) / 5), abs=0.02)
     assert np.array_equal(first.labels, again.labels)
     assert not np.array_equal(first.labels, other.labels)
+
+
+@pytest.mark.parametrize("count", [0, 1, 5000])
+def test_the_sort_is_stable(count):
+    keys = np.random.default_rng(0).integers(0, 50, count, np.uint16)
+    order, starts = counting_order(keys, 50)
+    assert np.array_equal(order, np.argsort(keys, kind="stable"))
+    assert np.array_equal(starts, np.searchsorted(keys[order], np.arange(51)))

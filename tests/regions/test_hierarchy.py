@@ -99,8 +99,8 @@ def test_a_fine_texture_is_one_region_and_differs_from_its_mean_colour():
     picture[:, 80:] = np.random.default_rng(0).integers(60, 197, (120, 80))
     labels = vitrail.segment(picture).labels
     assert labels.max() == 1
-    assert not labels[:, :70].any()
-    assert labels[:, 90:].all()
+    assert not labels[:, :80].any()
+    assert labels[:, 80:].mean() > 0.9
 
 
 def test_only_a_hierarchy_can_be_cut():

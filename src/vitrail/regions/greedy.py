@@ -14,7 +14,7 @@ from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
 from vitrail.regions.arcs import KEYS_PER_UNIT, NO_ARC, STEPS
 from vitrail.regions.prefetch import prefetch
-from vitrail.regions.union_find import counting_order, find_root
+from vitrail.regions.union_find import fill_order, find_root
 
 _BLOCK = 128  # arcs screened at once
 _LARGE = 1 << 15  # pixels
@@ -56,7 +56,8 @@ class _Rule(NamedTuple):
 def sort_arcs(keys: Array) -> SortedArcs:
     """Sort the result of `arc_keys`, which is not needed afterwards."""
     height, width, directions = keys.shape
-    order, starts = counting_order(keys.ravel(), NO_ARC + 1)
+    order = np.empty(keys.size, np.uint32)
+    starts = fill_order(keys.ravel(), NO_ARC + 1, order)
     offsets = np.array([y * width + x for x, y in STEPS[:directions]], np.uint32)
     return SortedArcs(order, starts[:-1], offsets, (height, width))
 

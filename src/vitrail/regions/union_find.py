@@ -4,22 +4,31 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
+from vitrail.regions.prefetch import prefetch
 
 
 @kernel
 def counting_order(keys: Array, levels: int) -> tuple[Array, Array]:
     """The stable order (uint32) of flat integer keys below `levels`, and where each level starts in it."""
+    order = np.empty(len(keys), np.uint32)
+    return order, fill_order(keys, levels, order)
+
+
+@kernel
+def fill_order(keys: Array, levels: int, order: Array) -> Array:
+    """`counting_order` into a given array. One from NumPy has huge pages: twice as fast for many millions."""
     starts = np.zeros(levels + 1, np.int64)
     for key in keys:
         starts[key + 1] += 1
     for level in range(levels):
         starts[level + 1] += starts[level]
-    ahead, order = starts.copy(), np.empty(len(keys), np.uint32)
+    ahead = starts.copy()
     for index in range(len(keys)):
         key = keys[index]
         order[np.uint64(ahead[key])] = index
         ahead[key] += 1
-    return order, starts
+        prefetch(order, ahead[key] + 16)  # The processor does not follow thousands of streams by itself.
+    return starts
 
 
 @inline
