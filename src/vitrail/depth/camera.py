@@ -121,16 +121,20 @@ class Camera:
                 "give pictures of the calibrated size, or a calibration that states theirs"
             )
 
-    def depth(self, disparity: ArrayLike) -> Array:
-        """Metres (float32) from disparities in pixels. NaN where a point would lie at or past infinity."""
+    def check_baseline(self) -> float:
+        """The baseline, or an error that says how to give one."""
         if self.baseline is None:
             raise InputError(
                 f"{self.source or 'the camera'} gives no baseline, which depth from disparity needs: "
                 "give both files of the stereo calibration, or a baseline in metres"
             )
+        return self.baseline
+
+    def depth(self, disparity: ArrayLike) -> Array:
+        """Metres (float32) from disparities in pixels. NaN where a point would lie at or past infinity."""
         shift = np.asarray(disparity, np.float32) + np.float32(self.doffs)
         known = np.isfinite(shift) & (shift > 1e-3)
-        return np.float32(self.fx * self.baseline) / np.where(known, shift, np.float32(np.nan))
+        return np.float32(self.fx * self.check_baseline()) / np.where(known, shift, np.float32(np.nan))
 
     def rays(self, u: Array, v: Array) -> tuple[Array, Array]:
         """x / z and y / z of what is seen at columns `u` and rows `v`, with any distortion undone."""

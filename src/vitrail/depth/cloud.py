@@ -14,8 +14,10 @@ from vitrail.core.kernel import inline, kernel
 from vitrail.depth.camera import Camera
 
 CELLS = 80_000  # About how many cells the grid has, so that thresholds mean the same at any resolution.
-BLOCK = 6  # Cells: the side of the blocks in which noise is measured.
-LEAST_NOISE = 0.15  # Of a cell's width in space: no surface is taken to be flatter than this.
+BLOCK = 8  # Cells: the side of the blocks in which noise is measured.
+LEAST_NOISE = 0.3  # Of a cell's width in space: no surface is taken to be flatter than this.
+LEAST_DISPARITY = 0.12  # Pixels: nor, for a stereo camera, flatter than this.
+WIDE_SHARE, WIDE_WEIGHT = 0.1, 0.8
 STEEPEST = 5.0  # The change in depth, in cell widths, that a slanted surface may make from cell to cell.
 
 
@@ -34,31 +36,38 @@ def grid_step(shape: tuple[int, ...]) -> int:
     return max(1, min(round(math.sqrt(shape[0] * shape[1] / CELLS)), shape[0], shape[1]))
 
 
-def sample(depth: Array, camera: Camera, step: int) -> Cloud:
-    """The cloud of float32 metres, in which anything that is not positive and finite is unknown."""
-    pitch = step / math.sqrt(camera.fx * camera.fy)
-    w = _cell_means(depth, step, STEEPEST * pitch)
+def inverse_depth(metres: Array, camera: Camera, step: int) -> Array:
+    """w on the grid, from float32 metres that are 0 where unknown."""
+    return _cell_means(metres, step, STEEPEST * _pitch(camera, step))
+
+
+def cloud_of(w: Array, measured: Array, camera: Camera, step: int) -> Cloud:
+    """The cloud of `w`, with the noise that its `measured` part shows."""
     v, u = (np.arange(side, dtype=np.float32) * step + (step - 1) / 2 for side in w.shape)
     x, y = (settled(ray, np.float32) for ray in camera.rays(u, v[:, None]))
-    return with_noise(Cloud(x, y, w, w, pitch), _noise_model(w))
+    pitch = _pitch(camera, step)
+    # Stereo errs over wide patches, which small blocks miss. Large ones hold more edges, so fewer count.
+    noise = np.maximum(_noise(measured, w, 1, 0.4), WIDE_WEIGHT * _noise(measured, w, 3, WIDE_SHARE))
+    least = LEAST_DISPARITY / (camera.fx * camera.baseline) if camera.baseline else 0
+    return Cloud(x, y, w, np.maximum(noise, (np.float32(LEAST_NOISE * pitch) * w).clip(least)), pitch)
 
 
-def with_noise(cloud: Cloud, model: tuple[Array, Array]) -> Cloud:
-    (far, near), (quiet, loud) = model
-    slope = max(loud - quiet, 0) / (near - far) if near > far else 0
-    base = quiet if loud > quiet else (quiet + loud) / 2
-    noise = np.float32(base) + np.float32(slope) * np.maximum(cloud.w - np.float32(far), 0)
-    return cloud._replace(noise=np.maximum(noise, np.float32(LEAST_NOISE * cloud.pitch) * cloud.w))
+def _pitch(camera: Camera, step: int) -> float:
+    return step / math.sqrt(camera.fx * camera.fy)
 
 
-def _noise_model(w: Array) -> tuple[Array, Array]:
-    """The typical w of the far and of the near half, and how much small blocks there depart from planes."""
-    rows, columns = w.shape[0] // BLOCK, w.shape[1] // BLOCK
-    blocks = w[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
+def _noise(measured: Array, w: Array, stride: int, share: float) -> Array:
+    """A power of w, through how far small blocks depart from planes in the far and in the near half.
+
+    The power is 0 for a sensor that triangulates, and 2 for one whose noise in metres is even.
+    """
+    measured = measured[::stride, ::stride]
+    rows, columns = measured.shape[0] // BLOCK, measured.shape[1] // BLOCK
+    blocks = measured[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
     blocks = blocks.swapaxes(1, 2).reshape(-1, BLOCK**2)
     blocks = blocks[np.count_nonzero(blocks, axis=1) > BLOCK**2 / 2].astype(np.float64)
     if len(blocks) < 8:
-        return np.zeros(2), np.zeros(2)
+        return np.zeros_like(w)
     known = (blocks > 0).astype(np.float64)
     terms = np.column_stack([np.ones(BLOCK**2), *np.divmod(np.arange(BLOCK**2), BLOCK)])
     squares = (known @ (terms[:, :, None] * terms[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
@@ -67,10 +76,11 @@ def _noise_model(w: Array) -> tuple[Array, Array]:
     misfit = np.sqrt(((blocks - planes @ terms.T) ** 2 * known).sum(axis=1) / (count - 3))
     level = blocks.sum(axis=1) / count
     halves = np.array_split(np.argsort(level), 2)
-    return (
-        np.array([level[half[len(half) // 2]] for half in halves]),
-        np.array([np.sort(misfit[half])[int(0.4 * len(half))] for half in halves]),
-    )
+    far, near = (float(level[half[len(half) // 2]]) for half in halves)
+    quiet, loud = (float(np.sort(misfit[half])[int(share * len(half))]) + 1e-12 for half in halves)
+    power = min(max(math.log(loud / quiet) / math.log(near / far), 0), 2) if near > 1.05 * far else 0
+    noise: Array = math.sqrt(quiet * loud) * (w / math.sqrt(far * near)) ** power
+    return noise
 
 
 @kernel
@@ -86,7 +96,7 @@ def _cell_means(depth: Array, step: int, spread: float) -> Array:
             for v in range(top, min(top + step, height)):
                 for u in range(left, min(left + step, width)):
                     z = depth[np.uint64(v), np.uint64(u)]
-                    anchor = anchor if 0 < anchor < np.inf else z
+                    anchor = anchor if anchor > 0 else z
                     if z > 0 and abs(z - anchor) < 2 * spread * anchor:
                         total, count = total + z, count + 1
             w[row, column] = count / total if count else 0

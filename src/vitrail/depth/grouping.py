@@ -11,7 +11,7 @@ from vitrail.core.arrays import Array, settled
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.depth.camera import Camera, Unit
-from vitrail.depth.cloud import Cloud, grid_step, normals, sample
+from vitrail.depth.cloud import Cloud, cloud_of, grid_step, inverse_depth, normals
 from vitrail.depth.contacts import contacts_of
 from vitrail.depth.facets import Facets, facets_of, find_facets
 from vitrail.depth.fusion import (
@@ -28,7 +28,8 @@ from vitrail.depth.fusion import (
     totals,
 )
 from vitrail.depth.inputs import MapLike, as_metres, sized_map
-from vitrail.depth.joins import find_bodies
+from vitrail.depth.joins import facet_colours, join_convex
+from vitrail.depth.occlusion import Bodies, reunite
 from vitrail.depth.parts import object_graphs, oriented_boxes
 from vitrail.depth.pixels import to_pixels
 from vitrail.depth.scene import Frame, Scene, SceneObject
@@ -78,14 +79,12 @@ def group(
     rgb = as_rgb(colour)
     camera.check_size(rgb)
     metres, step = as_metres(depth, rgb.shape, depth_unit, camera.depth_unit), grid_step(rgb.shape)
-    measured = sample(metres, camera, step)
+    measured = inverse_depth(metres, camera, step)
     small = _reduced(rgb, step)
     lab = cv2.cvtColor(small * np.float32(1 / 255), cv2.COLOR_RGB2Lab)
     colour_regions, wanted = _colour_regions(small, regions, rgb.shape, step)
-    kept = prune(
-        colour_regions, measured.w, depth_range if method == "paper" else (0, math.inf), MIN_MEASURED
-    )
-    filled = measured._replace(w=fill(measured.w, kept))
+    kept = prune(colour_regions, measured, depth_range if method == "paper" else (0, math.inf), MIN_MEASURED)
+    filled = cloud_of(fill(measured, kept), measured, camera, step)
     least = (MIN_OBJECT * metres.size if min_pixels is None else min_pixels) / step**2
     if method == "paper":
         found = _fused_regions(filled, kept)
@@ -110,36 +109,36 @@ def _fused_regions(cloud: Cloud, regions: Array) -> Grouping:
     return Grouping(relabel(pieces, parent), facets_of(cloud, pieces), smooth_links, [])
 
 
-def _convex_bodies(measured: Cloud, filled: Cloud, regions: Array, lab: Array, least: float) -> Grouping:
+def _convex_bodies(measured: Array, filled: Cloud, regions: Array, lab: Array, least: float) -> Grouping:
     """Facets, less the supporting planes, joined into bodies, to which the detail is attached."""
     # A wide hole is filled with depth that continues no plane, so it gets its label only afterwards.
-    narrow = cv2.morphologyEx(np.sign(measured.w), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    narrow = cv2.morphologyEx(np.sign(measured), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     cloud = filled._replace(w=filled.w * narrow)
     unbroken, smooth_links = _links(cloud)
     facets = find_facets(cloud, np.where(cloud.w > 0, regions, np.int32(-1)), unbroken, smooth_links)
     contacts = contacts_of(cloud, facets)
     supports, background = find_supports(cloud, facets, contacts)
-    colours = np.column_stack(
-        [totals(facets.labels, lab[..., channel]) / facets.area for channel in range(3)]
-    )
-    colours[:, 0] /= 2  # Shading changes lightness within one object.
-    body = find_bodies(cloud, facets, contacts, background, colours)
-    body = _with_detail(cloud, facets, body, unbroken, least)
+    colours = facet_colours(facets, lab)
+    body, curved = join_convex(facets, contacts.among(~background), colours)
+    body = _with_detail(cloud, facets, body, background, unbroken, least)
+    body = reunite(Bodies(body, background, facets, colours), cloud, contacts, curved)
     holes = (filled.w > 0) & (cloud.w == 0)
     objects = _with_holes(relabel(facets.labels, body), regions, cloud.w > 0, holes)
     return Grouping(objects, facets, smooth_links | holes * _all_links(holes.shape), supports)
 
 
-def _with_detail(cloud: Cloud, facets: Facets, body: Array, unbroken: Array, least: float) -> Array:
+def _with_detail(
+    cloud: Cloud, facets: Facets, body: Array, background: Array, unbroken: Array, least: float
+) -> Array:
     """Let the facets of bodies too small to stand alone vote among the facets that no jump parts them from."""
-    clusters = split(relabel(facets.labels, np.minimum(body, 0)), unbroken)
-    family = np.rint(totals(facets.labels, clusters) / facets.area).astype(np.int64)
-    large = (body >= 0) & (totals(body, facets.area, len(body))[body] >= least)
-    parent = attach_detail(
-        cloud, relabel(facets.labels, np.where(body >= 0, np.arange(len(body)), -1)), large, family
-    )
+    own = np.arange(len(body))
+    labels = relabel(facets.labels, np.where(background, -1, own))
+    family = np.rint(totals(facets.labels, split(np.minimum(labels, 0), unbroken)) / facets.area)
+    large = ~background & (np.bincount(body, facets.area)[body] >= least)
+    parent = attach_detail(cloud, labels, large, family)
     # Where there is nothing but detail, as on a plant, the whole cluster is one body.
-    return np.where(body < 0, -1, np.where(parent >= 0, body[parent], len(body) + family))
+    _, first, cluster = np.unique(family, return_index=True, return_inverse=True)
+    return np.where(background, own, np.where(parent >= 0, body[parent], first[cluster]))
 
 
 def _with_holes(objects: Array, regions: Array, known: Array, holes: Array) -> Array:

@@ -53,3 +53,16 @@ def as_metres(depth: MapLike, shape: tuple[int, ...], unit: Unit | None, integer
             "state its unit with depth_unit (--depth-unit), as m, cm, mm or a number of metres"
         )
     return settled(np.where(known, metres, np.float32(0)), np.float32)
+
+
+def as_disparity(disparity: MapLike, shape: tuple[int, ...], scale: float | None) -> Array:
+    """Pixels from a stored map that was multiplied by `scale`. NaN where it is 0 or not finite."""
+    values, name = sized_map(disparity, shape, "the disparity map")
+    if scale is None and values.dtype.kind != "f":
+        raise InputError(
+            f"{name} holds integers: state what its disparities were multiplied by with --disparity-scale, "
+            "such as 1, 16 for OpenCV or 256 for KITTI"
+        )
+    if scale is not None and not 0 < scale < np.inf:
+        raise InputError(f"the disparity scale must be a positive number, not {scale}")
+    return np.where(np.isfinite(values) & (values != 0), values / (scale or 1), np.nan)

@@ -39,7 +39,7 @@ def _paint(
             own = objects[row, column]
             for u in range(column * step, min(column * step + step, depth.shape[1])):
                 z, label = depth[v, np.uint64(u)], own
-                if not 0 < z < np.inf:
+                if z == 0:
                     known = own >= 0 and filled[row, column] > 0
                     z, label = (1 / filled[row, column], own) if known else (np.nan, -1)
                 elif border[row, column]:

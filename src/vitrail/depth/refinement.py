@@ -13,6 +13,7 @@ PLANE_TOLERANCE = 1.0  # Pixels of disparity.
 MIN_AGREEMENT = 0.7  # The share of a region's measured pixels that its plane must explain.
 MIN_MEASURED = 0.3  # The share of a region that must be measured.
 STRIP_ROWS, STRIP_COLUMNS = 12, 60  # The window, in pixels, from which the left border is extended.
+END_PIXELS = 6
 MEDIAN_RADIUS = 9  # Pixels.
 COLOUR_SCALE = 20.0  # The summed RGB difference at which a neighbour's vote falls to 1/e.
 FILLED_VOTE = 0.3  # The vote of a filled pixel, against 1 for a measured one.
@@ -114,18 +115,32 @@ def _refit(points: Array, count: int, plane: Plane) -> Plane:
 @kernel
 def fill_from_behind(disparity: Array) -> Array:
     """Give each run of NaN in a row the farther of its two ends: what one camera misses lies behind."""
-    filled = disparity.copy()
-    for y in range(filled.shape[0]):
-        last = np.float32(np.nan)
-        for x in range(filled.shape[1]):
-            last = last if np.isnan(disparity[y, x]) else disparity[y, x]
-            filled[y, x] = last
-        last = np.float32(np.nan)
-        for x in range(filled.shape[1] - 1, -1, -1):
-            last = last if np.isnan(disparity[y, x]) else disparity[y, x]
-            if last < filled[y, x] or np.isnan(filled[y, x]):
-                filled[y, x] = last
+    filled, width = disparity.copy(), disparity.shape[1]
+    for y in range(len(disparity)):
+        x = 0
+        while x < width:
+            start = x
+            while x < width and np.isnan(disparity[y, x]):
+                x += 1
+            if x > start:
+                before, after = _end(disparity, y, start - 1, -1), _end(disparity, y, x, 1)
+                for column in range(start, x):
+                    filled[y, column] = after if np.isnan(before) or after < before else before
+            x += 1
     return filled
+
+
+@inline
+def _end(disparity: Array, y: int, x: int, onward: int) -> float:
+    """The disparity at the end of a gap, read a little way in, since the gap pulls the last few towards it."""
+    if not 0 <= x < disparity.shape[1]:
+        return np.nan
+    value: float = disparity[y, x]
+    for column in range(x + onward, x + END_PIXELS * onward, onward):
+        if not (0 <= column < disparity.shape[1] and abs(disparity[y, column] - value) <= 2):
+            break
+        value = min(value, disparity[y, column])
+    return value
 
 
 @kernel

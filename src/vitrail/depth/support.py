@@ -15,6 +15,7 @@ CANDIDATES = 12  # The largest facets are tried.
 MIN_SHARE = 0.01  # Of the cells with depth.
 THICKNESS = 2.5  # Deviations of noise within which a facet lies in a plane.
 WIDE, VAST = 0.2, 0.4  # The share of the frame over which a plane spreads.
+MAX_HIDDEN = 2.2  # How many times what is seen of it that spread may be: scattered bits are no table.
 MAX_BEHIND = 0.04  # The share of the cells that may be seen behind a floor or a wall.
 MAX_SKIRT = 0.2  # The area of the faces that fall away from a plane, over its own. A box has more.
 MIN_LEGS = 0.2  # A table's height over the floor, over its own extent. A book has less.
@@ -126,7 +127,7 @@ def _described(
         members,
         centre,
         extent=math.sqrt(field) / centre[2],
-        spread=field / cloud.pitch**2 / facets.labels.size,
+        spread=min(field / cloud.pitch**2, MAX_HIDDEN * whole.area[0]) / facets.labels.size,
         framed=at_frame[members].sum() > 0.03,
         behind=~members & (height < 0),
         solid=facets.area[skirt].sum() > MAX_SKIRT * whole.area[0],

@@ -1,0 +1,27 @@
+"""`vitrail demo --stereo`."""
+
+import json
+from pathlib import Path
+
+from vitrail.cli.group import group
+from vitrail.core.files import replacing
+
+SEED = 4
+
+
+def stereo_demo(out: Path) -> None:
+    """Render a stereo pair of things on a table, and run `vitrail group` on it."""
+    from vitrail.core.image import save_picture
+    from vitrail.depth.rendering import render
+
+    scene = render(SEED)
+    left, right, camera = out / "left.png", out / "right.png", out / "camera.json"
+    save_picture(left, scene.left)
+    save_picture(right, scene.right)
+    calibration = {name: getattr(scene.camera, name) for name in ("fx", "fy", "cx", "cy", "width", "height")}
+    with replacing(camera) as draft:
+        draft.write_text(json.dumps(calibration | {"baseline_m": scene.camera.baseline}), encoding="utf-8")
+    print(f"Rendered {scene.objects.max()} objects on a table. Running:")
+    print(f"  vitrail group {left} --right {right} --camera {camera} --out {out}")
+    group(left, right=right, camera=[camera], out=out)
+    print(f"Look at {out / 'left.objects.png'}")
