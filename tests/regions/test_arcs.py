@@ -3,10 +3,10 @@ import colorsys
 import numpy as np
 import pytest
 from scipy import ndimage
-from support.regions import patches
+from support.regions import WEIGHTS, patches
 
 from vitrail.regions import arcs
-from vitrail.regions.arcs import KEYS_PER_UNIT, NO_ARC, STEPS, arc_keys
+from vitrail.regions.arcs import NO_ARC, STEPS, arc_keys, key_below, weight_of
 
 
 @pytest.mark.parametrize("sigma", [0, 0.8, 2])
@@ -20,7 +20,7 @@ def test_keys_are_distances_between_blurred_colours_across_strips(sigma, connect
         u, v = x + STEPS[direction][0], y + STEPS[direction][1]
         if 0 <= u < 11 and v < 150 and mask[y, x] and mask[v, u]:
             distance = np.linalg.norm(blurred[y, x] - blurred[v, u])
-            assert abs(keys[y, x, direction] - distance * KEYS_PER_UNIT) < 0.52
+            assert abs(WEIGHTS[keys[y, x, direction]] - distance) < (distance + 2) / 8192 + 1e-4
         else:
             assert keys[y, x, direction] == NO_ARC
 
@@ -41,9 +41,16 @@ def test_keys_are_distances_between_blurred_colours_across_strips(sigma, connect
 )
 def test_metrics_give_known_distances(metric, first, second, distance):
     keys = arc_keys(np.array([[first, second]], np.uint8), sigma=0, metric=metric, connectivity=4, mask=None)
-    assert keys[0, 0, 0] / KEYS_PER_UNIT == pytest.approx(distance, abs=0.05)
+    assert WEIGHTS[keys[0, 0, 0]] == pytest.approx(distance, abs=0.07)
 
 
 def test_hue_wraps_around():
     reds = (255 * np.array([[colorsys.hsv_to_rgb(hue, 1, 1) for hue in (0.99, 0.01)]])).astype(np.uint8)
-    assert arc_keys(reds, sigma=0, metric="hsi", connectivity=4, mask=None)[0, 0, 0] < 15 * KEYS_PER_UNIT
+    assert arc_keys(reds, sigma=0, metric="hsi", connectivity=4, mask=None)[0, 0, 0] < key_below(15)
+
+
+def test_keys_and_weights_convert_both_ways():
+    for key in range(1, len(WEIGHTS), 37):
+        assert weight_of(key) == WEIGHTS[key]
+        assert (key_below(WEIGHTS[key] - 1e-9), key_below(WEIGHTS[key])) == (key - 1, key)
+    assert key_below(np.inf) == NO_ARC

@@ -35,7 +35,7 @@ def test_the_strips_along_blurred_edges_are_removed():
 def test_a_pixel_goes_to_most_of_its_neighbours(seed):
     labels = np.array([[1, 1, 0, 0], [1, 2, 2, 0], [1, 1, 0, 0], [1, 1, 0, 0]], np.int32)
     keys = np.zeros((4, 4, 2), np.uint16)
-    keys[1, 1, 0] = 5000
+    keys[1, 1, 0] = 20_000
     assert np.array_equal(without_fictitious(labels, keys, 0.5, seed), np.tile([0, 0, 1, 1], (4, 1)))
 
 

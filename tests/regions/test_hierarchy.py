@@ -21,9 +21,8 @@ def slow_energies(labels, lab):
         m, n = np.sum(labels == a), np.sum(labels == b)
         overlap = np.sqrt(sums[a] / m * sums[b] / n)
         colour, texture = 1 - overlap[:TEXTURE_START].sum(), 1 - overlap[TEXTURE_START:].sum()
-        difference = (colour + merging.TEXTURE_WEIGHT * texture) * (
-            1 + merging.FLAT_BOOST * overlap[TEXTURE_START] ** 4
-        )
+        drawn = (overlap[TEXTURE_START] * min(np.mean(contrasts) / merging.CLEAR_STEP, 1)) ** 4
+        difference = (colour + merging.TEXTURE_WEIGHT * texture) * (1 + merging.FLAT_BOOST * drawn)
         contrast = np.mean(contrasts) + merging.CONTRAST_FLOOR
         energies[a, b] = m * n / (m + n) * difference * contrast / len(contrasts) ** 0.5
     return energies
@@ -92,6 +91,12 @@ def test_a_faint_shape_in_a_drawing_is_kept():
     picture = np.full((200, 300), 235, np.uint8)
     picture[:, :40], picture[60:140, 120:220] = 0, 220
     assert len(vitrail.segment(picture)) == 3
+
+
+def test_a_smooth_sky_stays_whole():
+    sky = np.linspace((110, 150, 230), (190, 210, 250), 400) * np.ones((400, 1, 1))
+    sky[300:] = 20
+    assert len(vitrail.segment(sky.astype(np.uint8))) == 2
 
 
 def test_a_fine_texture_is_one_region_and_differs_from_its_mean_colour():

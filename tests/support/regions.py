@@ -5,7 +5,10 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from vitrail.regions.arcs import KEYS_PER_UNIT, NO_ARC, STEPS
+from vitrail.regions.arcs import NO_ARC, STEPS
+
+# The weight that each key stands for: 4,096 even steps from 0 to 2, from 2 to 6, from 6 to 14, and so on.
+WEIGHTS = np.concatenate([np.linspace(2**n, 2 ** (n + 1), 4096, endpoint=False) - 2 for n in range(1, 9)])
 
 
 def patches(seed, height=24, width=30, noise=6.0):
@@ -51,7 +54,7 @@ def sorted_arcs(keys):
     """(weight, pixel, pixel) for each arc, lightest first and then by number."""
     width = keys.shape[1]
     arcs = [
-        (keys[y, x, d] / KEYS_PER_UNIT, y * width + x, (y + STEPS[d][1]) * width + x + STEPS[d][0])
+        (WEIGHTS[keys[y, x, d]], y * width + x, (y + STEPS[d][1]) * width + x + STEPS[d][0])
         for y, x, d in np.argwhere(keys != NO_ARC)
     ]
     return sorted(arcs, key=lambda arc: arc[0])
@@ -67,8 +70,9 @@ def slow_partition(keys, k=0, threshold=0, temperature=0, min_size=1, seed=0):
 
     for weight, p, q in sorted_arcs(keys):
         if owner[p] != owner[q]:
-            rise = weight - math.floor(min(similarity(p), similarity(q)) * KEYS_PER_UNIT) / KEYS_PER_UNIT
-            if rise <= 0 or (temperature and random.random() < math.exp(-rise / temperature)):
+            limit = min(similarity(p), similarity(q))
+            rise = weight - WEIGHTS[np.searchsorted(WEIGHTS, limit, "right") - 1]
+            if weight <= limit or (temperature and random.random() < math.exp(-rise / temperature)):
                 owner[owner == owner[q]] = owner[p]
                 heaviest[owner[p]] = weight
     similarities = [similarity(pixel) for pixel in range(pixels)]

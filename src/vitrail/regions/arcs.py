@@ -11,12 +11,15 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import kernel
+from vitrail.core.kernel import inline, kernel
 
 Metric: TypeAlias = Literal["grey", "rgb", "hsi", "lab"]
 
 STEPS = ((1, 0), (0, 1), (1, 1), (-1, 1))  # x, y
-KEYS_PER_UNIT = 128  # The longest distance, from black to white in RGB, still fits 16 bits.
+# A key is a small float: the exponent and leading bits of the weight plus 2. Light arcs, which are many and
+# whose order decides the most, are thus told apart the most finely.
+FRACTION_BITS = 12
+_SINGLE_TWO, _DOUBLE_TWO = 128 << 23, 1024 << 52  # the bits of 2.0
 NO_ARC = 0xFFFF  # The key of an arc that leaves the picture or the mask.
 _STRIP_PIXELS = 1 << 17  # Floats exist for one strip of rows at a time, which stays in the cache.
 
@@ -38,6 +41,25 @@ def arc_keys(rgb: Array, *, sigma: float, metric: Metric, connectivity: int, mas
         for direction, (x, y) in enumerate(STEPS[: keys.shape[2]]):
             keys[..., direction][~(mask & inside[1 + y : 1 + y + height, 1 + x : 1 + x + width])] = NO_ARC
     return keys
+
+
+@inline
+def weight_of(key: int) -> float:
+    """The colour distance that a key stands for."""
+    return float(np.int64(_DOUBLE_TWO + (np.int64(key) << (52 - FRACTION_BITS))).view(np.float64) - 2)
+
+
+@inline
+def key_below(weight: float) -> int:
+    """The highest key that stands for no more than a weight."""
+    bits = int(np.float64(weight + 2).view(np.int64))
+    return min((bits - _DOUBLE_TWO) >> (52 - FRACTION_BITS), NO_ARC)
+
+
+@inline
+def _nearest_key(weight: np.float32) -> np.int32:
+    bits = np.float32(weight + np.float32(2)).view(np.int32)
+    return np.int32(np.int32(bits - _SINGLE_TWO + (1 << (22 - FRACTION_BITS))) >> (23 - FRACTION_BITS))
 
 
 def _grey(rgb: Array) -> Array:
@@ -84,6 +106,6 @@ def _weigh(colours: Array, keys: Array) -> None:
                     for channel in range(3):
                         difference = here[3 * x + channel] - there[3 * x + channel]
                         square += difference * difference
-                    out[x] = np.int32(np.sqrt(square) * np.float32(KEYS_PER_UNIT) + np.float32(0.5))
+                    out[x] = _nearest_key(np.sqrt(square))
             for x in range(width):
                 keys[y, x, direction] = line[x]

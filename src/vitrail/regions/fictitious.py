@@ -4,13 +4,13 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
-from vitrail.regions.arcs import KEYS_PER_UNIT, STEPS
+from vitrail.regions.arcs import STEPS, weight_of
 
 
 def border_coefficients(labels: Array, keys: Array) -> Array:
     """Each region's compactness * heaviest inner arc / area. Compactness is perimeter² / (4π area)."""
     area, perimeter, heaviest = _measure(labels, keys, int(labels.max()) + 1)
-    coefficients: Array = perimeter**2 / (4 * np.pi * area) * (heaviest / KEYS_PER_UNIT) / area
+    coefficients: Array = perimeter**2 / (4 * np.pi * area) * heaviest / area
     return coefficients
 
 
@@ -57,7 +57,7 @@ def _measure(labels: Array, keys: Array, count: int) -> tuple[Array, Array, Arra
             for direction in range(keys.shape[2]):
                 dx, dy = STEPS[direction]
                 if _inside(labels, x + dx, y + dy) and labels[y + dy, x + dx] == region:
-                    heaviest[region] = max(heaviest[region], keys[y, x, direction])
+                    heaviest[region] = max(heaviest[region], weight_of(keys[y, x, direction]))
                     perimeter[region] -= 2 * (direction < 2)
     return area, perimeter, heaviest
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
-from vitrail.regions.arcs import KEYS_PER_UNIT, NO_ARC, STEPS
+from vitrail.regions.arcs import NO_ARC, STEPS, key_below, weight_of
 from vitrail.regions.prefetch import prefetch
 from vitrail.regions.union_find import fill_order, find_root
 
@@ -44,8 +44,6 @@ class _Forest(NamedTuple):
 
 
 class _Rule(NamedTuple):
-    """All but `min_size` in keys."""
-
     k: float
     threshold: float
     temperature: float
@@ -74,12 +72,12 @@ def partition(
 ) -> Array:
     """(h, w) int32 labels, numbered in reading order. The arcs are used up, to save memory."""
     pixels = arcs.shape[0] * arcs.shape[1]
-    k, threshold, temperature = (float(value) * KEYS_PER_UNIT for value in (k, threshold, temperature))
+    k, threshold, temperature = float(k), float(threshold), float(temperature)
     rule, random = (
         _Rule(k, threshold, temperature, min(int(min_size), pixels), False),
         np.random.default_rng(seed),
     )
-    alone = np.array([min(max(k, threshold), NO_ARC), 1]).astype(np.uint16)
+    alone = np.array([key_below(max(k, threshold)), 1]).astype(np.uint16)
     labels = np.full(pixels, alone.view(np.int32)[0])  # Until the end, this memory holds the roots' state.
     sizes = np.arange(2 * _LARGE, dtype=np.uint32)
     forest = _Forest(np.arange(pixels, dtype=np.uint32), labels.view(np.uint16), sizes, np.array([_LARGE]))
@@ -146,8 +144,10 @@ def _climb(forest: _Forest, pixel: np.uint32) -> np.uint32:
 @inline
 def _accepts(forest: _Forest, a: int, b: int, key: int, rule: _Rule, random: np.random.Generator) -> bool:
     """The Metropolis test."""
-    rise = key - np.int64(min(forest.state[2 * a], forest.state[2 * b]))
-    return bool(rise <= 0 or (rule.temperature > 0 and random.random() < np.exp(-rise / rule.temperature)))
+    limit = min(forest.state[2 * a], forest.state[2 * b])
+    if key <= limit or rule.temperature == 0:
+        return bool(key <= limit)
+    return bool(random.random() < np.exp((weight_of(limit) - weight_of(key)) / rule.temperature))
 
 
 @inline
@@ -166,7 +166,7 @@ def _unite(forest: _Forest, a: int, b: int, key: int, rule: _Rule) -> None:
             forest.next_ticket[0] += 1
         forest.sizes[ticket] = size
     forest.parent[a] = forest.parent[b] = root
-    forest.state[2 * root] = np.int32(min(max(key + rule.k / size, rule.threshold), NO_ARC))
+    forest.state[2 * root] = key_below(max(weight_of(key) + rule.k / size, rule.threshold))
     forest.state[2 * root + 1] = ticket
 
 

@@ -29,7 +29,8 @@ GREY_SHARE = 0.55  # of that energy, for a picture without colour, whose regions
 COLOURFUL = 4.0  # the spread of a and b, in Lab units, from which a picture counts as fully coloured
 TEXTURE_WEIGHT = 0.35  # against colour
 CONTRAST_FLOOR = 0.5  # Lab units: an invisible border does not make a merge free
-FLAT_BOOST = 50.0  # Between two perfectly flat regions, as in a drawing, any difference is meant.
+FLAT_BOOST = 50.0  # Between two perfectly flat regions, as in a drawing, any clear step is meant.
+CLEAR_STEP = 3.0  # Lab units, well above the steps within a smooth sky
 
 _FLATTEN = (5, 25.0, 1.5)  # The bilateral filter's width in pixels, and its sigmas in colour and space.
 _HALF_LIGHTNESS = np.diag([0.5, 1, 1])  # 8-bit Lab stretches L by 2.55
@@ -166,9 +167,10 @@ def _energy(regions: _Regions, borders: _Borders, border: int) -> float:
         colour += (here[place] - there[place]) ** 2
     for place in range(TEXTURE_START, len(here)):
         texture += (here[place] - there[place]) ** 2
-    flatness = (here[TEXTURE_START] * there[TEXTURE_START]) ** 4
-    difference = (colour + TEXTURE_WEIGHT * texture) / 2 * (1 + FLAT_BOOST * flatness)
-    contrast = borders.contrast[border] / length + CONTRAST_FLOOR
+    step = borders.contrast[border] / length
+    drawn = (here[TEXTURE_START] * there[TEXTURE_START] * min(step / CLEAR_STEP, 1.0)) ** 4
+    difference = (colour + TEXTURE_WEIGHT * texture) / 2 * (1 + FLAT_BOOST * drawn)
+    contrast = step + CONTRAST_FLOOR
     energy = float(area[a] * area[b] / (area[a] + area[b]) * difference * contrast / np.sqrt(length))
     return energy if min(area[a], area[b]) >= regions.min_size else -1 / (1 + energy)
 
