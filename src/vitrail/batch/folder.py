@@ -5,12 +5,13 @@ import json
 import os
 import re
 import sqlite3
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from vitrail.batch.stamps import stamp_of
+from vitrail.batch.stamps import content_stamp, stamp_of
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.files import remove_drafts, replacing
 
@@ -24,7 +25,7 @@ PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS stems (origin TEXT PRIMARY KEY, stem TEXT, folded TEXT UNIQUE);
-CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT);
+CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT, content TEXT);
 CREATE TABLE IF NOT EXISTS entries (slot TEXT PRIMARY KEY, stamp TEXT, value TEXT, files TEXT);
 COMMIT;
 """
@@ -34,7 +35,7 @@ class Folder:
     """Writes files atomically, never over one that it did not write, and keeps results for a later run.
 
     A file is claimed before it is written and stamped afterwards, so a kill at any moment leaves either a
-    result with all of its files, or none.
+    result with all of its files, or none. A file that people have edited since is set aside, not replaced.
     """
 
     def __init__(self, path: Path, journal: sqlite3.Connection) -> None:
@@ -79,7 +80,7 @@ class Folder:
             with replacing(self.path / name) as draft:
                 draft.write_bytes(content)
         with self._journal:
-            self._journal.executemany("REPLACE INTO files VALUES (?, ?)", [(name, stamp) for name in files])
+            self._sign(stamp, *files)
             entry = slot, stamp, json.dumps(value), json.dumps(list(files))
             self._journal.execute("REPLACE INTO entries VALUES (?, ?, ?, ?)", entry)
 
@@ -90,7 +91,7 @@ class Folder:
         with replacing(self.path / name) as draft:
             yield draft
         with self._journal:
-            self._journal.execute("REPLACE INTO files VALUES (?, ?)", (name, stamp))
+            self._sign(stamp, name)
 
     def is_current(self, name: str, stamp: str) -> bool:
         """Whether a file is there, and was written under this stamp."""
@@ -108,8 +109,23 @@ class Folder:
             raise InputError(
                 f"{self.path / name} exists, and vitrail did not write it: move it, or change --out"
             )
-        with self._journal:
-            self._journal.executemany("REPLACE INTO files VALUES (?, NULL)", [(name,) for name in names])
+        for name in names:
+            written, path = self._value("SELECT content FROM files WHERE name = ?", name), self.path / name
+            if written and path.exists() and (content := content_stamp(path)) != written:
+                aside = self.path / "edited" / Path(name).with_stem(f"{path.stem}-{content[:8]}")
+                aside.parent.mkdir(parents=True, exist_ok=True)
+                path.replace(aside)
+                print(
+                    f"vitrail: {path} was edited since it was written, and is kept as {aside}",
+                    file=sys.stderr,
+                )
+        with self._journal:  # A file keeps its digest until it is replaced, which may never happen.
+            claim = "INSERT INTO files (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET stamp = NULL"
+            self._journal.executemany(claim, [(name,) for name in names])
+
+    def _sign(self, stamp: str, *names: str) -> None:
+        rows = [(name, stamp, content_stamp(self.path / name)) for name in names]
+        self._journal.executemany("REPLACE INTO files VALUES (?, ?, ?)", rows)
 
     def _is_foreign(self, name: str) -> bool:
         return os.path.lexists(self.path / name) and not self._is_claimed(name)

@@ -1,5 +1,6 @@
 """What every command that takes pictures does around its task: inputs, progress, failures and resuming."""
 
+import io
 import os
 import sys
 import time
@@ -83,6 +84,8 @@ def job_over(
         raise InputError(f"there are no pictures in {names}" + ": no such file or folder" * missing)
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Quiet: a bad video is named once, by us.
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     announce_compilation()
     with ExitStack() as stack:
         folder = None if out is None else stack.enter_context(output_folder(out))

@@ -21,7 +21,7 @@ Stored = TypeVar("Stored")
 
 def save(path: PathLike, kind: str, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     """Write JSON-ready `fields` and numeric or string `arrays` as a file of this `kind`, atomically."""
-    header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "fields": fields})
+    header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "fields": fields, "arrays": list(arrays)})
     _check_size(path, len(header) + sum(array.nbytes + 256 for array in arrays.values()))
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_HEADER, header)
@@ -45,6 +45,9 @@ def load(path: PathLike, kind: str, build: Callable[[dict[str, Any], dict[str, A
                 raise InputError(f"{path} has format version {header['version']}: upgrade vitrail to read it")
             members = [member for member in archive.infolist() if member.filename != _HEADER]
             arrays = {member.filename.removesuffix(".npy"): _array(archive, member) for member in members}
+        # A zip's list of members has no checksum, and a damaged one can end early.
+        if list(arrays) != header.get("arrays", list(arrays)):
+            raise ValueError("some of its arrays are missing")
         return build(header["fields"], arrays)
     except InputError:
         raise

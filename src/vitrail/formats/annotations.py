@@ -2,6 +2,7 @@
 
 import io
 import json
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -43,7 +44,8 @@ class Photo:
 
     def rgba(self) -> Array:
         """The upright picture."""
-        pixels = as_rgba(Image.open(io.BytesIO(self.embedded)) if self.embedded else self.path)
+        with reading_as("as a picture within its annotations", self.path):
+            pixels = as_rgba(Image.open(io.BytesIO(self.embedded)) if self.embedded else self.path)
         self.check_size((pixels.shape[1], pixels.shape[0]))
         return pixels
 
@@ -78,7 +80,7 @@ def reading_as(kind: str, path: Path) -> Iterator[None]:
         raise
     except KeyError as error:
         raise InputError(f"{path} is not valid {kind}: {error} is missing") from error
-    except (ArithmeticError, AttributeError, IndexError, OSError, TypeError, ValueError) as error:
+    except Exception as error:
         raise InputError(f"{path} is not valid {kind}: {error}") from error
 
 
@@ -87,6 +89,13 @@ def located(name: str, folders: Sequence[Path]) -> Path:
     parts = PureWindowsPath(name)  # which takes either kind of slash
     places = [folder / tail for tail in (parts.as_posix(), parts.name) for folder in folders]
     return next((place for place in places if place.is_file()), places[0])
+
+
+def class_name(label: object) -> str:
+    """A name without the differences that nobody sees: stray spaces, and macOS's way of writing accents."""
+    if label is None or not str(label).strip():
+        raise ValueError("a class has no name")
+    return " ".join(unicodedata.normalize("NFC", str(label)).split())
 
 
 def stated_size(width: Any, height: Any) -> tuple[int, int] | None:

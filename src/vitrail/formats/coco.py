@@ -18,6 +18,7 @@ from vitrail.formats.annotations import (
     Labelled,
     Photo,
     Window,
+    class_name,
     coordinates,
     located,
     polygon_mask,
@@ -44,7 +45,7 @@ def coco_photos(content: Any, path: Path, images: Path | None = None) -> list[Ph
     with reading_as("COCO", path):
         if not isinstance(content, dict):
             raise ValueError("it must be an object with images, annotations and categories")
-        names = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+        names = {str(category["id"]): class_name(category["name"]) for category in content["categories"]}
         photos = {
             str(image["id"]): Photo(
                 located(image["file_name"], folders), stated_size(image.get("width"), image.get("height")), []

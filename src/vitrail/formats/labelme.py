@@ -14,6 +14,7 @@ from vitrail.formats.annotations import (
     Labelled,
     Photo,
     Window,
+    class_name,
     coordinates,
     located,
     polygon_mask,
@@ -38,7 +39,7 @@ def labelme_photo(content: Any, path: Path, images: Path | None = None) -> Photo
         for index, shape in enumerate(content["shapes"]):
             if shape.get("shape_type") not in _WITHOUT_AREA:
                 group = ("alone", index) if shape.get("group_id") is None else shape["group_id"]
-                groups.setdefault((str(shape["label"]), group), []).append(shape)
+                groups.setdefault((class_name(shape["label"]), group), []).append(shape)
         return Photo(
             located(content["imagePath"], [images or path.parent]),
             stated_size(content.get("imageWidth"), content.get("imageHeight")),

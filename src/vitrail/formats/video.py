@@ -18,8 +18,10 @@ VIDEO_SUFFIXES = frozenset(
     | {".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
 )
 USUAL_RATE = 25.0  # frames a second, where a file states none
-# Some containers state only a duration, which sound may outlast, so a small shortfall proves nothing.
-WHOLE_SHARE = 0.9
+# These count their frames, if roughly in fragmented files. Others state a duration, which sound may outlast.
+_COUNTING = frozenset({".3gp", ".avi", ".m4v", ".mov", ".mp4"})
+_WHOLE_SHARE = 0.98
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
 class Frame(NamedTuple):
@@ -78,9 +80,11 @@ class Video:
             )
 
     def _falls_short(self, frames: int, time: float) -> bool:
-        expected = WHOLE_SHARE * self.length - 2
+        expected = _WHOLE_SHARE * self.length - 2
         if max(frames, time * self.rate) >= expected:
             return False
+        if self.path.suffix.lower() not in _COUNTING:
+            return self.path.stat().st_size < _matroska_bytes(self.path)
         # A clip trimmed without re-encoding counts frames that it holds and does not show.
         packets = _opened(self.path)
         packets.set(cv2.CAP_PROP_FORMAT, -1)
@@ -107,6 +111,18 @@ def writing_video(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
     # OpenCV reports no failure to write.
     if cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) != written:
         raise VitrailError(f"a video could not be written in {path.parent}: is the disk full?")
+
+
+def _matroska_bytes(path: Path) -> int:
+    """The size that an MKV or WebM file states for itself; 0 for a live recording, or another format."""
+    with path.open("rb") as stream:
+        before, segment, rest = stream.read(128).partition(_MATROSKA_SEGMENT)
+    if not rest:
+        return 0
+    length = 9 - rest[0].bit_length()  # Leading zeros say how many bytes the number has.
+    unknown = (1 << 7 * length) - 1
+    size = int.from_bytes(rest[:length]) & unknown
+    return 0 if size == unknown else len(before + segment) + length + size
 
 
 def _opened(path: Path) -> cv2.VideoCapture:

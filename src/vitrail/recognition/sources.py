@@ -10,7 +10,7 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.core.image import PICTURE_SUFFIXES, ImageLike, as_rgba, files_in
-from vitrail.formats.annotations import Labelled, Photo, Window, read_json
+from vitrail.formats.annotations import Labelled, Photo, Window, class_name, read_json
 from vitrail.formats.coco import coco_photos
 from vitrail.formats.labelme import is_labelme, labelme_photo
 from vitrail.formats.svg import SVG_SUFFIXES, render_svg
@@ -34,7 +34,8 @@ def models_in(folder: PathLike) -> dict[str, list[ImageLike]]:
         if beside.is_file() and is_labelme(content := read_json(beside)):
             labelled.append(labelme_photo(content, beside))
         else:
-            classes.setdefault(parts[0] if len(parts) > 1 else path.stem, []).append(path)
+            name = parts[0] if len(parts) > 1 else path.stem
+            classes.setdefault(class_name(name) if name.strip() else name, []).append(path)
     for name, views in _cut_out(labelled, VIEWS_PER_CLASS).items():
         classes.setdefault(name, []).extend(views)
     if not classes:

@@ -19,6 +19,11 @@ for (const picture of pictures) {
     found.repeat = found.track !== null && !best.has(JSON.stringify([picture.source, picture.frame, found.track]));
   }
 }
+// The folder that all files share is said once.
+let folder = pictures[0]?.source.match(/^.*[\\/]/s)?.[0] ?? "";
+for (const { source } of pictures) {
+  while (!source.startsWith(folder)) folder = folder.replace(/[^\\/]*[\\/]$/, "");
+}
 let listed = [];
 let page = 0;
 
@@ -27,7 +32,7 @@ const colourOf = (name) => `rgb(${classes.get(name).colour})`;
 const modelTile = (index) => `data:image/png;base64,${summary.tiles[index]}`;
 const jpeg = (data) => `data:image/jpeg;base64,${data}`;
 const placeOf = (picture) =>
-  picture.source + ("frame" in picture ? `, frame ${picture.frame} (${picture.time.toFixed(1)} s)` : "");
+  picture.source.slice(folder.length) + ("frame" in picture ? `, frame ${picture.frame} (${picture.time.toFixed(1)} s)` : "");
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -69,9 +74,16 @@ function detectionCard(found) {
 function pictureCard(picture, shown, lettersAcross) {
   const { width, height } = picture;
   const size = Math.max(width, 1.4 * height) / lettersAcross;
-  const captions = shown.map(({ name, confidence, xyxy: [x0, y0, x1, y1] }) => {
-    const right = x0 > width / 2;
-    const place = { x: right ? x1 : x0, y: y0 > 1.5 * size ? y0 - size / 3 : Math.min(y1 + size, height - size / 3) };
+  const taken = [];
+  const captions = shown.toSorted((one, other) => one.xyxy[1] - other.xyxy[1]).map(({ name, confidence, xyxy: [x0, y0, x1, y1] }) => {
+    // Beside the object, on the side with more room; within one that leaves none.
+    const right = x0 > width - x1;
+    const gap = Math.max(x0, width - x1) > 10 * size ? size / 3 : x0 - x1;
+    const x = right ? x0 - gap : x1 + gap;
+    let y = Math.max(size, (y0 + y1) / 2 + size / 3);
+    while (taken.some((other) => Math.abs(other.y - y) < size && Math.abs(other.x - x) < 10 * size)) y += size / 2;
+    const place = { x, y };
+    taken.push(place);
     const style = { "font-size": size, "text-anchor": right ? "end" : "start", fill: "white" };
     return svg("text", { ...place, ...style }, `${name} ${confidence.toFixed(2)}`);
   });
@@ -136,6 +148,7 @@ function fold(id, title, lines) {
 function start() {
   const { totals } = summary;
   $("totals").textContent = `${counted(totals.detections, "detection")} in ${counted(totals.pictures, "picture")}`;
+  $("folder").textContent = folder;
   $("omitted").hidden = !totals.omitted;
   $("omitted").textContent = `Past the page's limits, ${counted(totals.omitted, "picture")} had to be left out.`;
   fold("failures", `${counted(totals.failures, "input")} failed`, summary.failures);

@@ -1,0 +1,196 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+from pycocotools.coco import COCO
+from support.batch import contents, model, models_folder, python, records, run, saved, scene, video, wait_for
+
+from vitrail import Library
+from vitrail.formats.video import Video
+
+FLAG = scene(("flag", 20, 30, 64))
+
+
+@pytest.fixture(autouse=True)
+def drive(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    models_folder(Path("models"))
+    saved(Path("in/a.png"), FLAG)
+    saved(Path("in/b.jpg"), scene())
+    saved(Path("in/more/a.png"), scene(("arrow", 130, 40, 80)))
+
+
+def found_in(text):
+    return [
+        (Path(line["source"]).as_posix(), [item["name"] for item in line["detections"]])
+        for line in records(text)
+    ]
+
+
+def passing(path, count):
+    """A flag that crosses the view and grows, beside an arrow that stands still."""
+    return video(
+        path,
+        (
+            scene(("flag", 10 + 60 * n // count, 20, 50 + 30 * n // count), ("arrow", 170, 90, 56))
+            for n in range(count)
+        ),
+    )
+
+
+def test_people_get_a_table_and_programs_json_lines(capsys):
+    assert run("find", "models", "in") == 0
+    header, *rows = (line.split() for line in capsys.readouterr().out.splitlines())
+    assert (header[0], [row[0] for row in rows]) == ("name", ["flag", "arrow"])
+    assert run("find", "models", "in/**/*.*g", "--format", "jsonl") == 0
+    printed = capsys.readouterr().out
+    assert found_in(printed) == [("in/a.png", ["flag"]), ("in/b.jpg", []), ("in/more/a.png", ["arrow"])]
+    assert (
+        records(printed)[0]["detections"] == Library.from_folder("models").find(FLAG).to_dict()["detections"]
+    )
+    assert sorted(path.name for path in Path().iterdir()) == ["in", "models"]
+
+
+def test_bad_files_are_named_and_the_rest_finish(capsys):
+    Path("in/0.png").write_bytes(Path("in/a.png").read_bytes()[:300])
+    Path("in/c.mp4").write_text("notes")
+    assert run("find", "models", "gone.jpg", "in", "--out", "out", "--report") == 1
+    errors = capsys.readouterr().err
+    assert all(text in errors for text in ("gone.jpg does not", "0.png cannot", "c.mp4 is not", "3 failed"))
+    assert len(records(Path("out/detections.jsonl").read_text())) == 3
+    assert "c.mp4 is not" in Path("out/report.html").read_text("utf-8")
+
+
+def test_results_are_reused_only_with_the_same_models_and_options(capsys):
+    def reuses(*flags):
+        assert run("find", "models", "in", "--out", "out", *flags) == 0
+        return "3 from an earlier run" in capsys.readouterr().err
+
+    assert not reuses()
+    first = contents(Path("out"))
+    assert reuses("--jobs", 1)
+    assert contents(Path("out")) == first
+    assert reuses("--format", "csv")
+    assert not reuses("--max-angle", 90)
+    saved(Path("models/flag.png"), model("flag").reduce(2))
+    assert not reuses("--max-angle", 90)
+
+
+def test_an_output_folder_that_is_the_input_folder_loses_nothing():
+    before = contents(Path("in"))
+    for _ in range(2):
+        assert run("find", "models", "in", "--out", "in", "--format", "yolo") == 0
+        assert len(records(Path("in/detections.jsonl").read_text())) == 3
+    after = contents(Path("in"))
+    assert before.items() <= after.items()
+    assert sorted(name for name in after if "annotated" in name) == [
+        f"annotated/{stem}.jpg" for stem in ("a-more", "a", "b")
+    ]
+    assert (np.asarray(Image.open("in/annotated/a.jpg"), int) - FLAG).max() > 60
+
+
+def test_the_users_own_annotations_are_not_replaced():
+    Path("in/annotations.json").write_text("mine")
+    assert "annotations.json exists" in run("find", "models", "in", "--out", "in", "--format", "coco")
+    assert Path("in/annotations.json").read_text() == "mine"
+
+
+def test_a_yolo_data_set_keeps_its_class_numbers():
+    assert run("find", "models/flag.png", "in/a.png", "in/b.jpg", "--out", "out", "--format", "yolo") == 0
+    assert run("find", "models", "in/more", "--out", "out", "--format", "yolo") == 0
+    assert yaml.safe_load(Path("out/data.yaml").read_text())["names"] == {0: "flag", 1: "arrow"}
+    labels = {path.stem: path.read_text()[:1] for path in Path("out/labels").iterdir()}
+    assert labels == {"a": "0", "b": "", "a-more": "1"}
+    assert {path.stem for path in Path("out/images").iterdir()} == set(labels)
+
+
+def test_a_coco_export_can_be_loaded_scored_and_used_as_models(capsys):
+    assert run("find", "models", "in", "--out", "out", "--format", "coco", "--no-annotate") == 0
+    coco = COCO("out/annotations.json")
+    assert len(coco.anns) == 2
+    assert all(Path("out/images", image["file_name"]).is_file() for image in coco.imgs.values())
+    assert not Path("out/annotated").exists()
+    capsys.readouterr()
+    assert run("evaluate", "out/annotations.json", "out/annotations.json", "--format", "json") == 0
+    assert json.loads(capsys.readouterr().out)["map50"] == 1
+
+
+def test_a_model_cut_by_a_box_can_be_saved_and_used(capsys):
+    assert run("find", "in/more/a.png", "--box", 120, 30, 220, 130, "--save", "a.vitrail") == 0
+    assert run("find", "a.vitrail", "in", "--format", "jsonl") == 0
+    assert [names for _, names in found_in(capsys.readouterr().out)] == [[], [], ["a"]]
+    assert run("find", "models", "--save", "a.vitrail") == 0
+    assert "is no saved library" in run("find", "models", "--save", "in/a.png")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any name")
+def test_odd_names_stay_text_and_inside_the_output_folder(capsys):
+    Library({"../a": model("flag"), "=1+1\x1b[2J": model("arrow")}).save("odd.vitrail")
+    Path("in/a.png").rename(os.fsdecode(b"in/<b>\n\xff.png"))
+    before = contents(Path())
+    for flags in [], ["--format=csv", "--report"], ["--format=yolo-obb"], ["--format=coco"]:
+        assert run("find", "odd.vitrail", "in", "--out", "out", *flags) == 0
+    assert "=1+1\\x1b[2J" in capsys.readouterr().out
+    assert {
+        name: content for name, content in contents(Path()).items() if not name.startswith("out/")
+    } == before
+    with Path("out/detections.csv").open(newline="") as stream:
+        assert [row["name"] for row in csv.DictReader(stream)] == ["../a", "'=1+1\x1b[2J"]
+
+
+def test_an_object_in_a_video_is_listed_once_with_its_best_frame(capsys):
+    assert run("find", "models", passing(Path("clip.mp4"), 12), "--stride", 2, "--out", "out") == 0
+    assert capsys.readouterr().out.count("seen in 6 frames") == 2
+    lines = records(Path("out/detections.jsonl").read_text())
+    assert [line["frame"] for line in lines] == [0, 2, 4, 6, 8, 10]
+    tracks = list(csv.DictReader(Path("out/tracks.csv").read_text().splitlines()))
+    linked = {(item["name"], str(item["track"])) for line in lines for item in line["detections"]}
+    assert linked == {(track["name"], track["track"]) for track in tracks}
+    assert all(Path("out", track["picture"]).is_file() for track in tracks)
+    drawn = Video(Path("out/annotated/clip.mp4"))
+    assert (drawn.length, drawn.rate) == (6, 5)
+
+
+def test_a_killed_command_ends_as_if_it_had_never_been_stopped(capsys):
+    passing(Path("in/clip.avi"), 40)
+    command = "find", "models", "in", "--format", "coco", "--report", "--out"
+    assert run(*command, "whole") == 0
+    with python(["-m", "vitrail"], *command, "out", stderr=subprocess.DEVNULL) as process:
+        wait_for(Path("out/images/clip-000003.jpg").exists)
+        process.kill()
+    assert not Path("out/annotations.json").exists()
+    assert run(*command, "out") == 0
+    assert "from an earlier run" in capsys.readouterr().err
+    assert contents(Path("out")) == contents(Path("whole"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("models", "give pictures"),
+        ("models gone", "no such file"),
+        ("gone in", "gone does not exist"),
+        ("models in --format yolo", "give --out"),
+        ("models in --report", "needs a file name"),
+        ("models in --report in/a.png", "ends in .html"),
+        ("models in --stride 0", "stride is 0"),
+        ("models in --jobs 0", "jobs is 0"),
+        ("models in --min-confidence 50", "give 0 to 1"),
+        ("models in --min-size 9 --max-size 3", "the smaller first"),
+        ("models in --area 9 9 3 3", "top left corner first"),
+    ],
+)
+def test_a_run_that_cannot_start_says_why(arguments, message):
+    assert message in run("find", *arguments.split())
+
+
+def test_help_loads_nothing_heavy():
+    program = "import sys, vitrail.cli.find, vitrail.cli.evaluate; sys.exit('numpy' in sys.modules)"
+    assert python(["-c", program]).wait() == 0
