@@ -1,5 +1,6 @@
 """Array types, and the one memory layout that kernels are compiled for."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,3 +20,9 @@ def settled(values: ArrayLike, dtype: DTypeLike) -> Array:
 def starts_of(counts: ArrayLike) -> Array:
     """The n + 1 offsets of n consecutive runs with these lengths."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """Concatenate record arrays of one type as plain bytes, many times faster than field by field."""
+    records: Array = np.concatenate([part.view(f"V{part.itemsize}") for part in parts])
+    return records.view(parts[0].dtype)

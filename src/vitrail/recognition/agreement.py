@@ -6,14 +6,35 @@ from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline
 from vitrail.recognition.alignment import CHROMA_WEIGHT, dot
 
-NAMES = "edges orient signed grad r2 core_grad core_orient core_edges cross flat light hue sat chroma contrast visible blemish noise core_r2 core_signed".split()
-AGREEMENT = np.dtype([(name, "f4") for name in NAMES])
+NAMES = "edges orient signed grad r2 core_grad core_orient core_edges cross flat light hue sat chroma contrast one_colour rim visible shown blemish noise core_r2 core_signed".split()
+AGREEMENT = [(name, "f4") for name in NAMES]
 
 
 @inline
 def measure(probe: Array, work: Array, template: Array, found: Array) -> None:
     _edges(probe, work, found)
+    found["one_colour"] = template["one_colour"]
     _colours(probe, work, template, found)
+    found["blemish"] = _blemish(probe, work)
+
+
+@inline
+def _blemish(probe: Array, work: Array) -> float:
+    """How far the worst spot inside the object stands out from an otherwise good fit."""
+    stride, count, errors = np.uint64(work["width"]), work["count"] - 2 * work["width"], work["weighted"]
+    for i in range(work["count"]):
+        errors[i] = probe["yuv"][0, i] - work["predicted"][0, i]
+    for i in range(count):
+        probe["x"][i] = errors[i] + errors[np.uint64(i) + stride] + errors[np.uint64(i) + stride + stride]
+    worst, squares, weights, slopes, edges = np.int32(0), np.float32(0), np.float32(1e-3), np.float32(0), np.float32(1e-3)
+    for i in range(count - 2):
+        error = (probe["x"][i] + probe["x"][i + 1] + probe["x"][i + 2]) / np.float32(9)
+        weight, core = work["descent"][8, i + 1], work["descent"][9, i + 1]
+        worst = max(worst, np.int32(np.float32(16) * core * error * error))
+        weight *= weight * weight
+        squares, weights = squares + weight * error * error, weights + weight
+        slopes, edges = slopes + weight * work["descent"][3, i + 1], edges + weight * work["descent"][5, i + 1]
+    return worst / 16 / (squares / weights + 0.003 * slopes / edges + 0.1)
 
 
 @inline
@@ -51,6 +72,15 @@ def _edges(probe: Array, work: Array, found: Array) -> None:
         edges += out[8, i] * out[5, i]
         energy += out[8, i] * out[5, i] * np.sqrt(out[0, i])
     floor = (np.float32(0.3) * energy / edges) ** 2 + np.float32(1)
+    rim = rims = np.float32(1)
+    for i in range(count):
+        here = np.uint64(i) + stride
+        dx = work["planes"][3, here + one] - work["planes"][3, here - one]
+        dy = work["planes"][3, here + stride] - work["planes"][3, np.uint64(i)]
+        scale = probe["inside"][here] / (dx * dx + dy * dy + np.float32(50**2))
+        rim += scale * ((dx * dx - dy * dy) * out[1, i] + (dx + dx) * dy * out[2, i]) / (out[0, i] + floor)
+        rims += scale * (dx * dx + dy * dy)
+    found["rim"] = rim / rims if rims > 2 else 0.5
     for zone in range(2):
         total = orient = signed = ss = pp = ps = a = b = flat = flats = np.float32(1e-3)
         for i in range(count):
@@ -84,6 +114,7 @@ def _colours(probe: Array, work: Array, template: Array, found: Array) -> None:
         weights[i] = work["weight"][i] * max(np.float32(1) + solid * work["planes"][3, i] / np.float32(30), np.float32(0))
         total += weights[i]
     found["visible"] = seen / whole
+    found["shown"] = dot(work["shown"], work["prior"], count) / whole
     light = light_norm = scene_norm = chroma = chroma_norm = scene_chroma = level = 1e-3
     for channel in range(3):
         known, shown = work["planes"][channel], probe["yuv"][channel]

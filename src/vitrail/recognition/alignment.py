@@ -4,7 +4,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline
-from vitrail.recognition.templates import CAPACITY, MAX_WIDTH, Templates
+from vitrail.recognition.templates import CAPACITY, MARGIN, MAX_WIDTH, Templates
 from vitrail.regions.pyramid import Pyramid, byte_of, octave_for, probe_type, sample, yuv_of
 
 PLANES = 6  # what the scene is regressed on: Y, U, V, the mask, the Laplacian of Y, and a constant
@@ -13,6 +13,9 @@ CHROMA_WEIGHT = 0.7
 RIDGE = 4.0  # square grey levels
 DAMPING = 0.01
 OUTLIER = 4.0  # mean square residuals at which a pixel counts half
+HIDDEN_FROM = 0.55  # of the way from the centre to a side of the box
+HIDING_COST = 1.5  # how many times better the rest must fit
+_SIDES = np.float32([(0, 0)] + [(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for k in range(8)])
 PAD = MAX_WIDTH + 16  # so that a pixel's neighbours can be read without a test
 
 PROBE = probe_type(CAPACITY + 2 * PAD)
@@ -24,6 +27,7 @@ WORK = np.dtype(
         ("v", "f4", _ROW),
         ("prior", "f4", _ROW),  # the template's own weights
         ("depth", "f4", _ROW),
+        ("shown", "f4", _ROW),  # 0 on a side that is taken to be hidden
         ("trust", "f4", _ROW),  # how well each pixel fitted at the last step
         ("weight", "f4", _ROW),
         ("weighted", "f4", _ROW),
@@ -80,16 +84,24 @@ def compose(left: Array, right: Array, out: Array, work: Array) -> None:
 
 
 @inline
-def magnification(warp: Array) -> float:
-    """Scene pixels per unit at the template's centre. NaN for a mirror image."""
-    x, y = warp[0, 2] / warp[2, 2], warp[1, 2] / warp[2, 2]
+def jacobian(warp: Array) -> tuple[float, float, float, float]:
+    """The warp's derivative at the template's centre, row by row."""
+    scale = 1 / warp[2, 2]
+    x, y = warp[0, 2] * scale, warp[1, 2] * scale
     a, b = warp[0, 0] - x * warp[2, 0], warp[0, 1] - x * warp[2, 1]
     c, d = warp[1, 0] - y * warp[2, 0], warp[1, 1] - y * warp[2, 1]
-    return np.sqrt(a * d - b * c) / warp[2, 2]
+    return a * scale, b * scale, c * scale, d * scale
 
 
 @inline
-def look(pyramid: Pyramid, probe: Array, work: Array) -> None:
+def magnification(warp: Array) -> float:
+    """Scene pixels per unit at the template's centre. NaN for a mirror image."""
+    a, b, c, d = jacobian(warp)
+    return np.sqrt(a * d - b * c)
+
+
+@inline
+def look(pyramid: Pyramid, probe: Array, work: Array, afresh: bool) -> None:
     """Read the scene under the template, and fit the colour map that best explains it."""
     count, warp = work["count"], work["warp"]
     a, b, c = np.float32(warp[0, 0]), np.float32(warp[0, 1]), np.float32(warp[0, 2])
@@ -100,12 +112,37 @@ def look(pyramid: Pyramid, probe: Array, work: Array) -> None:
         scale = np.float32(1) / (g * u + h * v + k)
         probe["x"][i], probe["y"][i] = (a * u + b * v + c) * scale, (d * u + e * v + f) * scale
     sample(pyramid, octave_for(pyramid, magnification(warp) / work["unit"]), probe, count)
+    if afresh:
+        _hide_a_side(probe, work)
     for i in range(count):
+        probe["inside"][i] *= work["shown"][i]
         work["weight"][i] = work["prior"][i] * work["trust"][i] * probe["inside"][i]
         probe["yuv"][1, i] *= np.float32(CHROMA_WEIGHT)
         probe["yuv"][2, i] *= np.float32(CHROMA_WEIGHT)
     _fit_colours(probe, work)
     _weigh_residuals(probe, work)
+
+
+@inline
+def _hide_a_side(probe: Array, work: Array) -> None:
+    """Leave out one side of the object if the rest then fits much better, so that it cannot drag the pose."""
+    half_width = np.float32((work["width"] / 2 - MARGIN) / work["unit"])
+    half_height = np.float32((work["count"] / work["width"] / 2 - MARGIN) / work["unit"])
+    best, least = 0, np.inf
+    for trial in range(len(_SIDES) + 1):
+        side = trial if trial < len(_SIDES) else best
+        across, down = _SIDES[side, 0] / half_width, _SIDES[side, 1] / half_height
+        n = t = s = tt = ts = ss = np.float32(1e-3)
+        for i in range(work["count"]):
+            shown = (np.float32(HIDDEN_FROM) - across * work["u"][i] - down * work["v"][i]) * np.float32(8)
+            shown = shown if shown < 1 else np.float32(1)
+            work["shown"][i] = shown = shown if shown > 0 else np.float32(0)
+            w, known, seen = shown * work["prior"][i] * probe["inside"][i], work["planes"][0, i], probe["yuv"][0, i]
+            n, t, s = n + w, t + w * known, s + w * seen
+            tt, ts, ss = tt + w * known * known, ts + w * known * seen, ss + w * seen * seen
+        misfit = 1.06 - (ts - t * s / n) ** 2 / ((tt - t * t / n + n) * (ss - s * s / n + 0.1 * n))
+        if misfit * (HIDING_COST if side else 1.0) < least:
+            best, least = side, misfit * (HIDING_COST if side else 1.0)
 
 
 @inline

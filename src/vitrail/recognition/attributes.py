@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
+from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, root, store, total
 from vitrail.core.kernel import inline, vector_kernel
 from vitrail.regions.level_sets import DARK
 from vitrail.regions.outlines import SAMPLES
@@ -19,6 +20,7 @@ RINGS, INNER_RINGS = 8, 6
 RING_SCALES = np.float32([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.1, 1.26])  # of the convex hull
 PATTERN_BLUR = 0.12  # radii: finer detail does not survive an imperfect frame
 MEAN_WEIGHT = 0.6  # of each ring's mean, which says little: every region differs from its surround
+INK = 0.25  # a strong colour counts as darker than a grey of its brightness, as yellow on white must
 NOISE = 0.5  # grey levels
 KEY_SIZE = 40
 KEY_SHAPE_WEIGHT = 2.5
@@ -30,6 +32,7 @@ ATTRIBUTES = np.dtype(
         ("pattern", "f4", (RINGS, 2 * HARMONICS)),  # per ring, the real parts and then the imaginary
         ("pattern_mean", "f4", 2),  # per zone
         ("pattern_norm", "f4", 2),
+        ("roughness", "f4"),
         ("colour", "f4", 3),  # YUV just inside the boundary
         ("step", "f4", 3),  # its change across the boundary, relative to the brightness there
         ("key", "f4", (2, KEY_SIZE)),  # per zone: what stays the same when the region turns
@@ -46,6 +49,7 @@ class Regions(NamedTuple):
 
 _ANGLES = 2 * np.pi * np.arange(SAMPLES) / SAMPLES
 _COS, _SIN = np.float32([np.cos(_ANGLES), np.sin(_ANGLES)])
+_FINE = np.float32(np.abs(ORDERS - 1) > 4)
 _BETWEEN = np.float32(np.cos(_ANGLES[:, None] - _ANGLES))
 _BOUNDARY_WAVES = np.float32([f(np.outer(_ANGLES, ORDERS)) / SAMPLES for f in (np.cos, np.sin)])
 _PHASES = np.outer(_ANGLES, np.arange(HARMONICS))
@@ -54,28 +58,27 @@ _WEIGHTS = np.sqrt(2 * np.minimum(RING_SCALES, 0.7)[:, None] + 0.2) * np.exp(
     -0.5 * (PATTERN_BLUR * np.arange(HARMONICS) / (RING_SCALES[:, None] + 0.1)) ** 2
 )
 _WEIGHTS[:, 0] *= MEAN_WEIGHT / np.sqrt(2)
-PATTERN_WEIGHTS = np.float32(np.tile(_WEIGHTS, 2))
+PATTERN_WEIGHTS = np.float32(_WEIGHTS)
 _KEY_BANDS = np.array([0, 0, 1, 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5, 5])
 _KEY_RINGS = np.array([0, 0, 0, 1, 1, 2, 2, 2])
 _EDGE = RINGS * SAMPLES  # where a probe's points beside the boundary start
 _POINTS = _EDGE + SAMPLES
 _PROBE = probe_type(_POINTS)
-_HULL = np.dtype([("support", "f4", SAMPLES), ("nearness", "f4", SAMPLES)])
 
 
 def describe(outlines: Array, pyramid: Pyramid) -> Regions:
     """Measure the attributes of outlines in the picture that they came from."""
     attributes = np.zeros(len(outlines), ATTRIBUTES)
-    _describe(outlines, pyramid, attributes, np.zeros(1, _PROBE), np.zeros(1, _HULL))
+    _describe(outlines, pyramid, attributes, np.zeros(1, _PROBE), np.zeros(SAMPLES, np.float32))
     return Regions(outlines, attributes)
 
 
 @vector_kernel
-def _describe(outlines: Array, pyramid: Pyramid, attributes: Array, probes: Array, hulls: Array) -> None:
+def _describe(outlines: Array, pyramid: Pyramid, attributes: Array, probes: Array, hull: Array) -> None:
     probe = probes[0]
     for index in range(len(outlines)):
         outline, found = outlines[index], attributes[index]
-        _place_points(outline, hulls[0], probe)
+        _place_points(outline, hull, probe)
         sample(pyramid, octave_for(pyramid, 0.13 * outline["radius"]), probe, _POINTS)
         _measure_boundary(outline, found)
         _measure_colour(probe, found)
@@ -86,22 +89,21 @@ def _describe(outlines: Array, pyramid: Pyramid, attributes: Array, probes: Arra
 @inline
 def _place_points(outline: Array, hull: Array, probe: Array) -> None:
     """Rings that follow the convex hull, then pairs of points astride the boundary."""
-    for k in range(SAMPLES):
-        hull["support"][k], hull["nearness"][k] = 0.1, 0.1
-    for i in range(SAMPLES):
-        x, y = outline["x"][i], outline["y"][i]
-        for k in range(SAMPLES):
-            reach, most = x * _COS[k] + y * _SIN[k], hull["support"][k]
-            hull["support"][k] = reach if reach > most else most
-    for i in range(SAMPLES):
-        inverse = np.float32(1) / hull["support"][i]
-        for k in range(SAMPLES):
-            nearness, most = _BETWEEN[i, k] * inverse, hull["nearness"][k]
-            hull["nearness"][k] = nearness if nearness > most else most
-    for ring in range(RINGS):
-        for k in range(SAMPLES):
-            reach = RING_SCALES[ring] / hull["nearness"][k]
-            probe["x"][ring * SAMPLES + k], probe["y"][ring * SAMPLES + k] = reach * _COS[k], reach * _SIN[k]
+    for k in range(0, SAMPLES, WIDTH):
+        support = filled(0.1)
+        for i in range(SAMPLES):
+            reach = outline["x"][i] * load(_COS, k) + outline["y"][i] * load(_SIN, k)
+            support = if_less(support, reach, reach, support)
+        store(hull, k, 1 / support)
+    for k in range(0, SAMPLES, WIDTH):
+        nearness = filled(0.1)
+        for i in range(SAMPLES):
+            bound = hull[i] * load(_BETWEEN[i], k)
+            nearness = if_less(nearness, bound, bound, nearness)
+        x, y = load(_COS, k) / nearness, load(_SIN, k) / nearness
+        for ring in range(RINGS):
+            store(probe["x"], ring * SAMPLES + k, RING_SCALES[ring] * x)
+            store(probe["y"], ring * SAMPLES + k, RING_SCALES[ring] * y)
     offset = np.float32(0.1) + np.float32(0.4) / outline["radius"]
     for i in range(0, SAMPLES, 2):
         ahead, behind = i + 1, (i - 1) % SAMPLES
@@ -119,11 +121,13 @@ def _place_points(outline: Array, hull: Array, probe: Array) -> None:
 
 @inline
 def _measure_boundary(outline: Array, found: Array) -> None:
+    real = imaginary = filled(0)
     for i in range(SAMPLES):
-        x, y = outline["x"][i], outline["y"][i]
-        for h in range(HARMONICS):
-            found["boundary"][0, h] += x * _BOUNDARY_WAVES[0, i, h] + y * _BOUNDARY_WAVES[1, i, h]
-            found["boundary"][1, h] += y * _BOUNDARY_WAVES[0, i, h] - x * _BOUNDARY_WAVES[1, i, h]
+        x, y, cos, sin = outline["x"][i], outline["y"][i], load(_BOUNDARY_WAVES[0, i], 0), load(_BOUNDARY_WAVES[1, i], 0)
+        real, imaginary = real + (x * cos + y * sin), imaginary + (y * cos - x * sin)
+    store(found["boundary"][0], 0, real)
+    store(found["boundary"][1], 0, imaginary)
+    found["roughness"] = total((real * real + imaginary * imaginary) * load(_FINE, 0))
 
 
 @inline
@@ -144,21 +148,23 @@ def _measure_colour(probe: Array, found: Array) -> None:
 
 @inline
 def _measure_pattern(probe: Array, found: Array) -> None:
-    total = weight = energy = 0.0
+    light = probe["x"]
+    for i in range(_EDGE):
+        light[i] = probe["yuv"][0, i] - np.float32(INK) * (abs(probe["yuv"][1, i]) + abs(probe["yuv"][2, i]))
+    level = weight = energy = 0.0
     for ring in range(RINGS):
+        real = imaginary = filled(0)
         for k in range(SAMPLES):
-            value = probe["yuv"][0, ring * SAMPLES + k]
-            for h in range(2 * HARMONICS):
-                found["pattern"][ring, h] += value * _PATTERN_WAVES[k, h]
-        ring_energy = np.float32(0)
-        for h in range(2 * HARMONICS):
-            found["pattern"][ring, h] *= PATTERN_WEIGHTS[ring, h]
-            ring_energy += found["pattern"][ring, h] ** 2
-        total += found["pattern"][ring, 0] * PATTERN_WEIGHTS[ring, 0]
-        weight, energy = weight + PATTERN_WEIGHTS[ring, 0] ** 2, energy + ring_energy
+            real += light[ring * SAMPLES + k] * load(_PATTERN_WAVES[k], 0)
+            imaginary += light[ring * SAMPLES + k] * load(_PATTERN_WAVES[k], HARMONICS)
+        real, imaginary = real * load(PATTERN_WEIGHTS[ring], 0), imaginary * load(PATTERN_WEIGHTS[ring], 0)
+        store(found["pattern"][ring], 0, real)
+        store(found["pattern"][ring], HARMONICS, imaginary)
+        level += found["pattern"][ring, 0] * PATTERN_WEIGHTS[ring, 0]
+        weight, energy = weight + PATTERN_WEIGHTS[ring, 0] ** 2, energy + total(real * real + imaginary * imaginary)
         zone = INTERIOR if ring < INNER_RINGS else SURROUND
-        found["pattern_mean"][zone] = total / weight
-        found["pattern_norm"][zone] = np.sqrt(max(energy - total * total / weight, 0.0) + NOISE**2)
+        found["pattern_mean"][zone] = level / weight
+        found["pattern_norm"][zone] = np.sqrt(max(energy - level * level / weight, 0.0) + NOISE**2)
 
 
 @inline

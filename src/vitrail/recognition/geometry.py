@@ -3,6 +3,9 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
+from vitrail.core.kernel import inline
+
+MAX_STRETCH = 0.64  # 4.5 to 1, as at a slant of 77 degrees
 
 
 def posed(points: Array, pose: Array) -> Array:
@@ -16,7 +19,8 @@ def boxes_around(points: Array) -> Array:
     return np.concatenate([points.min(-2), points.max(-2)], axis=-1)
 
 
-def shared_areas(boxes: Array) -> Array:
-    """The (n, n) areas that boxes have in common. The diagonal holds their own."""
-    sides: Array = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
-    return np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0)
+@inline
+def stretch_and_upright(a: float, b: float, c: float, d: float) -> tuple[float, float]:
+    """Of a 2x2 matrix: (s - 1) / (s + 1) if it stretches one way s times another, and its turn's cosine."""
+    size = np.sqrt((a + d) ** 2 + (c - b) ** 2)
+    return np.sqrt((a - d) ** 2 + (c + b) ** 2) / size, (a + d) / size

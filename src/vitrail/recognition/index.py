@@ -1,66 +1,122 @@
-"""Finding the few labels that a region could be, by keys that do not change when it turns."""
+"""Finding the few labels that a region could be, in time that grows far slower than the library.
 
+Labels with like keys share a block. A region is compared with each block's mean, and then only with the
+labels of the nearest blocks.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, vector_kernel
+from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, store
 from vitrail.recognition.attributes import KEY_SIZE, Regions
 from vitrail.recognition.labels import Labels
 
-BLOCK = 64  # labels compared in one pass
-SHORTLIST = 16
-MAX_DISTANCE = 0.45  # squared
+BLOCK = 4 * WIDTH
+KEY_NOISE = 0.03  # squared distance that a true match has anyway
+MAX_COST = 0.55  # for a region of radius 8; larger ones are rarer, and get more room
+MIN_OBJECT = 13.0  # pixels along the longer side
 
-_BLOCK = np.dtype([("keys", "f4", (KEY_SIZE, BLOCK)), ("labels", "i4", BLOCK), ("zone", "i4")])
+_BLOCK = np.dtype(
+    [
+        ("keys", "f4", (KEY_SIZE, BLOCK)),
+        ("squares", "f4", BLOCK),  # of the keys' lengths
+        ("factor", "f4", BLOCK),  # of cost: high for plain and small parts, which clutter imitates
+        ("least_radius", "f4", BLOCK),  # of a scene region that could be this
+        ("items", "i4", BLOCK),
+        ("zone", "i4", WIDTH),  # repeated, to keep blocks aligned
+    ]
+)
 
 
 class LabelIndex(NamedTuple):
-    """Labels in blocks of similar keys."""
+    """Two levels of blocks."""
 
-    blocks: Array
+    leaves: Array  # whose items are labels
+    roots: Array  # whose items are leaves
 
 
 def index_of(labels: Labels) -> LabelIndex:
     """Arrange the labels for `shortlists`."""
-    groups = []
-    for zone in range(2):
-        members = np.flatnonzero(labels.facts["zone"] == zone)
-        groups += [(zone, members[i : i + BLOCK]) for i in range(0, len(members), BLOCK)]
+    facts = labels.facts
+    keys = labels.attributes["key"][np.arange(len(facts)), facts["zone"]]
+    factor = np.exp(-(facts["bias"] + np.log(facts["share"])) / 8)
+    least = MIN_OBJECT * labels.outlines["radius"] / facts["extent"]
+    points = np.c_[keys, 0.3 * np.log(factor)]
+    groups = [group for zone in range(2) for group in _split(np.flatnonzero(facts["zone"] == zone), points)]
+    zones = np.array([facts["zone"][group[0]] for group in groups])
+    summaries = [(keys[group].mean(0), factor[group].mean() ** 0.5, least[group].min()) for group in groups]
+    means, factors, leasts = map(np.array, zip(*summaries, strict=True))
+    tops = [group for zone in range(2) for group in _split(np.flatnonzero(zones == zone), means)]
+    return LabelIndex(_blocks(groups, keys, factor, least, facts["zone"]), _blocks(tops, means, factors, leasts, zones))
+
+
+def _split(members: Array, points: Array) -> Iterator[Array]:
+    """Halve a set across its widest direction until each part fits a block."""
+    if len(members) > BLOCK:
+        widest = np.linalg.eigh(np.cov(points[members].T))[1][:, -1]
+        order = members[np.argsort(points[members] @ widest)]
+        half = BLOCK * ((len(members) + BLOCK - 1) // BLOCK // 2)
+        yield from _split(order[:half], points)
+        yield from _split(order[half:], points)
+    elif len(members):
+        yield members
+
+
+def _blocks(groups: list[Array], keys: Array, factor: Array, least: Array, zones: Array) -> Array:
     blocks = np.zeros(len(groups), _BLOCK)
-    blocks["keys"] = 1e3
-    for block, (zone, members) in zip(blocks, groups, strict=True):
-        block["keys"][:, : len(members)] = labels.attributes["key"][members, zone].T
-        block["labels"][: len(members)], block["zone"] = members, zone
-    return LabelIndex(blocks)
+    blocks["least_radius"] = np.inf
+    for block, group in zip(blocks, groups, strict=True):
+        size = len(group)
+        block["keys"][:, :size], block["items"][:size], block["zone"] = keys[group].T, group, zones[group[0]]
+        block["factor"][:size], block["least_radius"][:size] = factor[group], least[group]
+    blocks["squares"] = (blocks["keys"] ** 2).sum(1)
+    return blocks
 
 
 @vector_kernel
-def shortlists(index: LabelIndex, regions: Regions) -> Array:
-    """For each region the nearest labels, nearest first, padded with -1."""
-    found = np.full((len(regions.outlines), SHORTLIST), -1, np.int32)
-    nearest, distances = np.empty(SHORTLIST, np.float32), np.empty(BLOCK, np.float32)
+def shortlists(index: LabelIndex, regions: Regions, length: int, visits: int) -> Array:
+    """For each region the cheapest labels in the `visits` nearest blocks, cheapest first, padded with -1."""
+    found, leaves = np.empty((len(regions.outlines), length), np.int32), np.empty(visits, np.int32)
+    costs, scratch = np.empty(max(length, visits), np.float32), np.empty(WIDTH, np.float32)
     for region in range(len(found)):
-        nearest[:] = MAX_DISTANCE
-        keys = regions.attributes[region]["key"]
-        for block in index.blocks:
-            for i in range(BLOCK):
-                distances[i] = 0
-            for k in range(KEY_SIZE):
-                value = keys[block["zone"], k]
-                for i in range(BLOCK):
-                    distances[i] += (block["keys"][k, i] - value) ** 2
-            for i in range(BLOCK):
-                if distances[i] < nearest[SHORTLIST - 1]:
-                    _insert(nearest, found[region], distances[i], block["labels"][i])
+        keys, radius = regions.attributes[region]["key"], regions.outlines[region]["radius"]
+        for i in range(visits):
+            leaves[i], costs[i] = -1, np.inf
+        for root in range(len(index.roots)):
+            _scan(index.roots[root], keys, radius, costs, leaves, scratch)
+        for i in range(length):
+            found[region, i], costs[i] = -1, MAX_COST * np.sqrt(np.sqrt(min(radius, 30.0) / 8))
+        for leaf in leaves:
+            if leaf >= 0:
+                _scan(index.leaves[leaf], keys, radius, costs, found[region], scratch)
     return found
 
 
 @inline
-def _insert(distances: Array, items: Array, distance: float, item: int) -> None:
-    place = len(distances) - 1
-    while place and distances[place - 1] > distance:
-        distances[place], items[place] = distances[place - 1], items[place - 1]
-        place -= 1
-    distances[place], items[place] = distance, item
+def _scan(block: Array, keys: Array, radius: float, costs: Array, items: Array, scratch: Array) -> None:
+    """Enter a block's items in a list that is sorted by cost."""
+    key, last = keys[block["zone"][0]], len(items) - 1
+    a = b = c = d = filled(0)
+    square = np.float32(KEY_NOISE)
+    for k in range(KEY_SIZE):
+        row, value = block["keys"][k], key[k]
+        a, b = a + value * load(row, 0), b + value * load(row, WIDTH)
+        c, d = c + value * load(row, 2 * WIDTH), d + value * load(row, 3 * WIDTH)
+        square += value * value
+    for part, product in enumerate((a, b, c, d)):
+        start = part * WIDTH
+        cost = (load(block["squares"], start) + square - 2 * product) * load(block["factor"], start)
+        cost = if_less(load(block["least_radius"], start), radius, cost, np.inf)
+        if lowest(cost) < costs[last]:
+            store(scratch, 0, cost)
+            for i in range(WIDTH):
+                if scratch[i] < costs[last]:
+                    place = last
+                    while place and costs[place - 1] > scratch[i]:
+                        costs[place], items[place] = costs[place - 1], items[place - 1]
+                        place -= 1
+                    costs[place], items[place] = scratch[i], block["items"][start + i]

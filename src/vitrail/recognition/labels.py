@@ -40,6 +40,7 @@ LABEL = np.dtype(
         ("share", "f4"),  # of the model's box
         ("extent", "f4"),  # the longer side of that box
         ("view", "f4"),
+        ("bias", "f4"),
         ("shape_detail", "f4"),  # mean square distance from a circle
         ("pattern_detail", "f4"),  # share of the pattern that a plain region would not show
     ],
@@ -61,9 +62,16 @@ def labels_of(model: Model, index: int, segmenter: Segmenter | None) -> Labels:
     outlines, attributes, facts = (np.concatenate(part) for part in zip(*found, strict=True))
     facts["model"], facts["any_colour"], facts["extent"] = index, model.one_colour, model.extent.max()
     _standardise(attributes, facts)
+    facts["bias"] = (
+        0.9 * np.log(facts["shape_detail"] + 0.01)
+        + 1.4 * np.log(facts["pattern_detail"] + 0.05)
+        + 1.2 * np.log(facts["share"])
+        + np.log(outlines["contrast"])
+        - 3 * (facts["open"] & (facts["zone"] == SURROUND))
+    )
     keys = attributes["key"][np.arange(len(facts)), facts["zone"]]
     kept = np.flatnonzero(_distinct(outlines, keys))
-    worth = np.sqrt(facts["share"]) * outlines["contrast"] * (facts["shape_detail"] + facts["pattern_detail"] + 0.2)
+    worth = facts["bias"] + np.log(facts["share"])
     kept = kept[np.argsort(-worth[kept], kind="stable")[:MAX_LABELS]]
     return Labels(outlines[kept], attributes[kept], facts[kept])
 

@@ -14,8 +14,12 @@ from vitrail.core.image import ImageLike, as_rgb
 from vitrail.recognition.catalogue import catalogue_of
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.models import prepare
-from vitrail.recognition.search import Search
-from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of
+from vitrail.recognition.results import detections_of
+from vitrail.recognition.search import Scene
+from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of, window_of
+from vitrail.regions.outlines import outlines_of_labels
+from vitrail.regions.pyramid import pyramid_of
+from vitrail.core.threads import spreading
 from vitrail.recognition.sources import models_in, read_model
 
 MAX_MODELS = 20_000
@@ -67,10 +71,31 @@ class Library:
         area: Sequence[float] | None = None,
         colour: bool = True,
         threads: int | None = None,
+        regions: Any = None,
+        method: Method | None = None,
     ) -> Detections:
-        """Find the library's objects in a picture."""
-        limits = limits_of(max_angle, min_size, max_size, colour)
-        return Search(as_rgb(image), self.catalogue, limits).detections(self.models, min_confidence)
+        """Find the library's objects in a picture.
+
+        min_confidence: leave out weaker detections; 0 keeps all.
+        max_angle: degrees from upright, either way.
+        min_size, max_size: pixels along the object's longer side.
+        area: search only the box x0, y0, x1, y1.
+        colour: False goes by shape alone.
+        threads: how many to use; all cores by default.
+        regions: a segmentation of the picture, or its labels, to use in place of its level sets.
+        method: variants of the stages, the paper's among them.
+        """
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"min_confidence is {min_confidence}: give a number from 0 to 1")
+        picture, limits = as_rgb(image), limits_of(max_angle, min_size, max_size, colour)
+        window = window_of(area, picture)
+        outlines = None if regions is None else _outlines_of(regions, picture, window)
+        with spreading(threads) as spread:
+            scene = Scene(pyramid_of(picture[window]), self.catalogue, limits, method or Method(), spread)
+            search = scene.search(outlines)
+        origin = window[1].start, window[0].start
+        items = detections_of(search, self.models, self.catalogue, origin, picture, min_confidence)
+        return Detections(items, (picture.shape[1], picture.shape[0]))
 
     def save(self, path: PathLike) -> None:
         """Write the library to one file. It holds the pictures, so any later version can read it."""
@@ -97,6 +122,13 @@ def _stored_models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str
             raise ValueError(f"the picture of {name!r} is not RGBA")
         models.setdefault(name, []).append(picture)
     return models
+
+
+def _outlines_of(regions: Any, picture: Array, window: tuple[slice, slice]) -> Array:
+    labels = np.asarray(getattr(regions, "labels", regions))
+    if labels.shape != picture.shape[:2]:
+        raise InputError(f"the regions have shape {labels.shape}, but the picture has {picture.shape[:2]}")
+    return outlines_of_labels(labels[window])
 
 
 def _source(name: str, picture: object) -> str:

@@ -1,12 +1,11 @@
 """Poses from regions that agree."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
-from vitrail.recognition.attributes import Regions
+from vitrail.recognition.agreement import AGREEMENT
+from vitrail.recognition.labelling import SHARE_WEIGHT, Ranking
 from vitrail.recognition.labels import Labels
 from vitrail.recognition.relations import Links
 
@@ -14,60 +13,121 @@ MAX_MEMBERS = 24
 MIN_COMPATIBILITY = 2.0  # of a link along which a group grows
 MIN_PROBABILITY = 0.01  # of a member
 
+MEMBER_MISS = 0.35  # radii by which a region may lie off the place that a pose gives its label
+
 PROPOSAL = np.dtype(
     [
         ("model", "i4"),
-        ("pose", "f8", (3, 3)),
-        ("merit", "f8"),
-        ("size", "i4"),
-        ("members", "i4", MAX_MEMBERS),  # candidates, the seed first
+        ("pose", "f8", (3, 3)),  # model picture to scene
+        ("merit", "f8"),  # from the graph
+        ("count", "i4"),
+        ("members", "i4", MAX_MEMBERS),  # the candidates that agree with it
+        # Verification fills in the rest.
+        ("size", "f4"),  # pixels along the longer side
+        ("stretch", "f4"),
+        ("upright", "f4"),
+        ("perspective", "f4"),
+        *AGREEMENT,
+        ("odds", "f8"),  # log odds that some object is there; -inf for a pose that is not allowed
+        ("fit", "f8"),  # log odds against its rivals, up to a constant
     ],
     align=True,
 )
 
 
-class Ranking(NamedTuple):
-    """What relaxation made of the candidates."""
-
-    probability: Array
-    merit: Array
-    order: Array  # of those that may seed a pose, best first
+def lone_proposals(candidates: Array, labels: Labels) -> Array:
+    """The pose that each candidate implies by itself."""
+    proposals, facts = np.zeros(len(candidates), PROPOSAL), labels.facts[candidates["label"]]
+    proposals["model"], proposals["pose"][:, :2], proposals["pose"][:, 2, 2] = facts["model"], candidates["pose"], 1
+    proposals["merit"] = candidates["evidence"] + SHARE_WEIGHT * np.log(facts["share"])
+    return proposals
 
 
 @kernel
-def propose(candidates: Array, ranking: Ranking, links: Links, regions: Regions, labels: Labels, most: int) -> Array:
+def propose(candidates: Array, ranking: Ranking, links: Links, labels: Labels, most: int) -> Array:
     """Grow a group around each of the best candidates that is in none yet, and fit it an affine pose."""
-    proposals, count = np.zeros(most, PROPOSAL), 0
-    used, taken_by = np.zeros(len(candidates), np.bool_), np.zeros(len(regions.outlines), np.int64)
-    sums = np.empty((2, 2, 2))
+    proposals, count = np.zeros(min(most, len(candidates)), PROPOSAL), 0
+    used, sums = np.zeros(len(candidates), np.bool_), np.empty((2, 2, 2))
     for seed in ranking.order:
         if count == most:
             break
         if used[seed]:
             continue
-        proposal, count = proposals[count], count + 1
-        members, size, reached = proposal["members"], 1, 0
-        members[0], used[seed], taken_by[candidates[seed]["region"]] = seed, True, count
-        while reached < size:
-            member, reached = members[reached], reached + 1
+        proposal, count, reached, used[seed] = proposals[count], count + 1, 0, True
+        proposal["model"], proposal["merit"] = labels.facts[candidates[seed]["label"]]["model"], ranking.merit[seed]
+        _admit(proposal, seed, candidates)
+        while reached < proposal["count"]:
+            member, reached = proposal["members"][reached], reached + 1
             for link in range(links.starts[member], links.starts[member + 1]):
                 other = links.other[link]
                 trusted = links.compatibility[link] >= MIN_COMPATIBILITY and ranking.probability[other] >= MIN_PROBABILITY
-                if trusted and not used[other] and size < MAX_MEMBERS:
+                if trusted and not used[other]:
                     used[other] = True
-                    if taken_by[candidates[other]["region"]] != count:
-                        members[size], size, taken_by[candidates[other]["region"]] = other, size + 1, count
-        proposal["model"], proposal["size"] = labels.facts[candidates[seed]["label"]]["model"], size
-        proposal["merit"] = ranking.merit[seed]
+                    _admit(proposal, other, candidates)
         _fit(proposal, candidates, labels, sums)
     return proposals[:count]
+
+
+@kernel
+def gather_members(proposals: Array, candidates: Array, labels: Labels) -> None:
+    """Make each proposal's members the candidates that agree with its pose, as it now stands."""
+    models = np.empty(len(candidates), np.int32)
+    for i in range(len(candidates)):
+        models[i] = labels.facts[candidates[i]["label"]]["model"]
+    for proposal in proposals:
+        proposal["count"], model = 0, proposal["model"]
+        for i in range(len(candidates)):
+            if models[i] == model and _agrees(candidates[i], labels, proposal["pose"]):
+                _admit(proposal, i, candidates)
+
+
+@inline
+def _agrees(candidate: Array, labels: Labels, pose: Array) -> bool:
+    shape, own = labels.outlines[candidate["label"]], candidate["pose"]
+    scale, miss = np.sqrt(abs(own[0, 0] * own[1, 1] - own[0, 1] * own[1, 0])), 0.0
+    for point in range(4):
+        side = 1 - 2 * (point // 2)
+        x = shape["centre"][0] + side * shape["axes"][0, point % 2]
+        y = shape["centre"][1] + side * shape["axes"][1, point % 2]
+        depth = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
+        for row in range(2):
+            there = (pose[row, 0] * x + pose[row, 1] * y + pose[row, 2]) / depth
+            miss += (there - own[row, 0] * x - own[row, 1] * y - own[row, 2]) ** 2 / 4
+    allowed = MEMBER_MISS * shape["radius"] * scale + 0.5
+    if labels.facts[candidate["label"]]["round"]:
+        return _concentric(shape, own, pose, allowed)
+    return miss < allowed**2
+
+
+@inline
+def _concentric(shape: Array, own: Array, pose: Array, allowed: float) -> bool:
+    x, y = shape["centre"][0], shape["centre"][1]
+    depth = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
+    dx = (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) / depth - own[0, 0] * x - own[0, 1] * y - own[0, 2]
+    dy = (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) / depth - own[1, 0] * x - own[1, 1] * y - own[1, 2]
+    volume = 0.0
+    for k in range(3):
+        volume += pose[2, k] * (pose[0, (k + 1) % 3] * pose[1, (k + 2) % 3] - pose[0, (k + 2) % 3] * pose[1, (k + 1) % 3])
+    growth = np.sqrt(volume / depth**3) - np.sqrt(own[0, 0] * own[1, 1] - own[0, 1] * own[1, 0])
+    return dx * dx + dy * dy + (2 * growth * shape["radius"]) ** 2 < allowed**2
+
+
+@inline
+def _admit(proposal: Array, candidate: int, candidates: Array) -> None:
+    """Add a member, unless there is no room or its region is in the group already."""
+    for i in range(proposal["count"]):
+        if candidates[proposal["members"][i]]["region"] == candidates[candidate]["region"]:
+            return
+    if proposal["count"] < MAX_MEMBERS:
+        proposal["members"][proposal["count"]] = candidate
+        proposal["count"] += 1
 
 
 @inline
 def _fit(proposal: Array, candidates: Array, labels: Labels, sums: Array) -> None:
     """Least squares on the members' centres and axes. A round member's axes hardly count."""
     total = model_x = model_y = scene_x = scene_y = 0.0
-    for i in range(proposal["size"]):
+    for i in range(proposal["count"]):
         member = candidates[proposal["members"][i]]
         x, y = labels.outlines[member["label"]]["centre"]
         pose = member["pose"]
@@ -76,7 +136,7 @@ def _fit(proposal: Array, candidates: Array, labels: Labels, sums: Array) -> Non
         scene_y += pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]
     model_x, model_y, scene_x, scene_y = model_x / total, model_y / total, scene_x / total, scene_y / total
     sums[:] = 0
-    for i in range(proposal["size"]):
+    for i in range(proposal["count"]):
         member = candidates[proposal["members"][i]]
         shape, pose = labels.outlines[member["label"]], member["pose"]
         weight = 0.001 if labels.facts[member["label"]]["round"] else 0.5

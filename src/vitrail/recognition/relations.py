@@ -33,14 +33,20 @@ class Links(NamedTuple):
     compatibility: Array
 
 
-def links_between(candidates: Array, regions: Regions, labels: Labels, models: int) -> Links:
+def links_between(candidates: Array, regions: Regions, labels: Labels) -> Links:
     """Link every two candidates that are neighbours and agree. Regions must be sorted top to bottom."""
-    by_model, model_starts = counting_order(labels.facts["model"][candidates["label"]].astype(np.uint16), models)
+    models = labels.facts["model"][candidates["label"]].astype(np.uint16)
+    by_model, model_starts = counting_order(models, int(labels.facts["model"][-1]) + 1)
     one, other, compatibility = _pairs(candidates, regions, labels, by_model, model_starts)
     owners = np.concatenate([one, other])
     order = np.argsort(owners, kind="stable")
     starts = np.searchsorted(owners[order], np.arange(len(candidates) + 1))
     return Links(starts, np.concatenate([other, one])[order], np.tile(compatibility, 2)[order])
+
+
+def no_links(candidates: Array) -> Links:
+    """A graph without arcs."""
+    return Links(np.zeros(len(candidates) + 1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
 
 
 @vector_kernel

@@ -1,97 +1,145 @@
-"""The recogniser's pipeline."""
+"""The recogniser's pipeline. Each stage is a function that can be called alone."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from vitrail.core.arrays import Array
+from vitrail.core.arrays import Array, joined
 from vitrail.core.threads import Spread, serially
-from vitrail.graphs.relaxation import Labelling, LabellingProblem, Schedule, relax
 from vitrail.recognition.attributes import Regions, describe
 from vitrail.recognition.catalogue import Catalogue
-from vitrail.recognition.confidence import log_odds
-from vitrail.recognition.geometry import boxes_around, posed, shared_areas
-from vitrail.recognition.label_lists import label_lists
-from vitrail.recognition.poses import PROPOSAL, Ranking, propose
-from vitrail.recognition.relations import Links, links_between
+from vitrail.recognition.competition import Winner, compete, shortlist
+from vitrail.recognition.confidence import rate, rate_unverified
+from vitrail.recognition.geometry import posed
+from vitrail.recognition.label_lists import CANDIDATE, Breadth, label_lists
+from vitrail.recognition.labelling import Ranking, label_scene
+from vitrail.recognition.poses import gather_members, lone_proposals, propose
+from vitrail.recognition.relations import links_between, no_links
 from vitrail.recognition.settings import Limits, Method
-from vitrail.recognition.verification import verify
+from vitrail.recognition.verification import POLISH, REFINE, SCREEN, Rungs, verify
 from vitrail.regions.level_sets import level_sets
-from vitrail.regions.outlines import OUTLINE, outline_of
+from vitrail.regions.outlines import OUTLINE, outline_of, polygons_of
 from vitrail.regions.pyramid import Pyramid, pyramid_of
 
-POSES = 300
-REFINED = 40
-LOOKS = 6
+# Each budget is a floor, then a further allowance per megapixel for poses that clear a bar.
+POSES, MORE_POSES, POSE_BAR = 300, 1200, -3.0
+REFINED, MORE_REFINED, REFINE_BAR = 30, 500, -3.0
+LOOKS, MORE_LOOKS, LOOK_BAR = 4, 60, -4.0
+REGIONS_PER_MEGAPIXEL = 12_000
+FIRST_RIVALS, SECOND_RIVALS = 4, 8  # poses refined at one place
+SECOND_BREADTH = Breadth(visits=64, compared=400, kept=14)
+POLISH_BAR = -2.0
+CHUNK = 1000  # regions per task
 
 
+@dataclass(frozen=True, eq=False)
 class Search:
-    def __init__(self, picture, catalogue, limits=Limits(), method=Method(), spread=serially):
-        cat = self.catalogue = catalogue
-        p = self.pyramid = pyramid_of(picture)
-        r = self.regions = describe(level_sets(p), p)
-        c = self.candidates = label_lists(r, cat.labels, cat.index, limits)
-        lk = self.links = links_between(c, r, cat.labels, len(cat.classes))
-        st = np.searchsorted(c["region"], np.arange(len(r.outlines) + 1))
-        lab = self.labelling = relax(LabellingProblem(st, np.exp(c["evidence"].astype(float)), np.full(len(r.outlines), 20.0), *lk), Schedule(5, 1e-3, 1e-4, 0.7, False))
-        merit = c["evidence"] + 1.0 * np.log(1 + lab.support)
-        pr = self.proposals = propose(c, Ranking(lab.probability, merit, np.argsort(-merit)), lk, r, cat.labels, POSES)
-        self.checked, self.agreement, self.odds = self.check(pr, REFINED)
-        best = self.winners(self.checked, self.odds)[:LOOKS]
-        out = [np.zeros(0, OUTLINE)]
-        for w in self.checked[best[self.odds[best] > -6]]:
-            for label in set(cat.anchors[w["model"]]):
-                o = cat.labels.outlines[label]
-                out.append(outline_of(posed(np.c_[o["x"], o["y"]] @ o["axes"].T + o["centre"], w["pose"])))
-        out = np.concatenate(out)
-        out["contrast"] = 20
-        c2 = label_lists(describe(out, p), cat.labels, cat.index, limits)
-        again = np.zeros(len(c2), PROPOSAL)
-        again["model"], again["pose"][:, :2], again["pose"][:, 2, 2] = cat.labels.facts["model"][c2["label"]], c2["pose"], 1
-        more = self.check(again, REFINED)
-        self.checked, self.agreement, self.odds = (np.concatenate(x) for x in zip((self.checked, self.agreement, self.odds), more))
-        self.best = self.winners(self.checked, self.odds)
+    """What each stage made of one picture."""
 
-    def check(self, proposals, most):
-        pr = proposals.copy()
-        a = verify(self.catalogue.templates, self.pyramid, pr, 1, 1)
-        odds = log_odds(a, True)
-        order = np.argsort(-odds)[: 4 * most]
-        pts = posed(self.catalogue.hulls[pr["model"][order], ::4], pr["pose"][order]).reshape(len(order), 12)
-        size = np.ptp(pts.reshape(-1, 6, 2), axis=1).max(1)
-        same = (pr["model"][order][:, None] == pr["model"][order]) & (np.abs(pts[:, None] - pts).max(2) < 0.1 * size)
-        pr = pr[order[~np.triu(same, 1).any(0)][:most]]
-        a = verify(self.catalogue.templates, self.pyramid, pr, 2, 4)
-        return pr, a, log_odds(a, True)
+    regions: Regions
+    candidates: Array
+    ranking: Ranking
+    proposals: Array  # as the graph proposed them
+    checked: Array  # those that reached the finest check, aligned and rated
+    winners: list[Winner]
 
-    def boxes(self, pr):
-        return boxes_around(posed(self.catalogue.hulls[pr["model"]], pr["pose"]))
 
-    def winners(self, pr, odds):
-        shared = shared_areas(self.boxes(pr))
-        area = shared.diagonal()
-        clash = shared > 0.5 * np.minimum(area[:, None], area)
-        kept, free = [], odds > -50
-        for i in np.argsort(-odds):
-            if free[i]:
-                kept.append(i)
-                free &= ~clash[i]
-        return np.array(kept, int)
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One picture, and how it is searched."""
 
-    def detections(self, models, min_confidence):
-        from vitrail.recognition.detections import Detection, Detections, RegionMatch
-        from vitrail.regions.outlines import polygons_of
+    pyramid: Pyramid
+    catalogue: Catalogue
+    limits: Limits = Limits()
+    method: Method = Method()
+    spread: Spread = serially
 
-        size = tuple(int(v) for v in self.pyramid.layout[0, 1:])
-        items = []
-        for i in self.best:
-            confidence = float(1 / (1 + np.exp(-self.odds[i])))
-            if confidence >= min_confidence:
-                w = self.checked[i]
-                m, pose = models[w["model"]], w["pose"] / w["pose"][2, 2]
-                members = w["members"][: w["size"]]
-                c = self.candidates[members]
-                matches = tuple(map(RegionMatch, polygons_of(self.catalogue.labels.outlines[c["label"]]), polygons_of(self.regions.outlines[c["region"]]), self.labelling.probability[members].tolist()))
-                corners = np.array(m.box, float)[[[0, 1], [2, 1], [2, 3], [0, 3]],]
-                items.append(Detection(m.name, confidence, np.clip(boxes_around(posed(m.hull, pose)), 0, size * 2), pose, posed(m.outline, pose), posed(corners, pose), int(w["model"]), matches))
-        return Detections(tuple(items), size)
+    def search(self, outlines: Array | None = None) -> Search:
+        """Run every stage, on the given outlines (sorted top to bottom) or on the picture's level sets."""
+        labels = self.catalogue.labels
+        regions, candidates = self.list_labels(self.find_outlines() if outlines is None else outlines)
+        links = links_between(candidates, regions, labels) if self.method.relaxation else no_links(candidates)
+        ranking = label_scene(candidates, links, labels, self.method)
+        proposals = propose(candidates, ranking, links, labels, self._budget(POSES, MORE_POSES))
+        proposals = proposals[: max(self._budget(POSES, 0), (proposals["merit"] > POSE_BAR).sum())]
+        if self.method.verification:
+            checked = self.check(proposals, candidates, FIRST_RIVALS)
+            if self.method.second_look:
+                checked = joined([checked, self.check(self.look_again(checked), candidates, SECOND_RIVALS)])
+        else:
+            checked = rate_unverified(proposals)
+        winners = compete(checked, self.catalogue)
+        if self.method.verification:
+            self.polish(checked, winners)
+        return Search(regions, candidates, ranking, proposals, checked, winners)
+
+    def find_outlines(self) -> Array:
+        """The picture's level sets; of a picture that is all texture, the clearest."""
+        outlines = level_sets(self.pyramid, spread=self.spread)
+        most = int(REGIONS_PER_MEGAPIXEL * max(self.megapixels, 0.5))
+        if len(outlines) > most:
+            outlines = outlines.take(np.sort(np.argsort(-outlines["contrast"] * outlines["radius"])[:most]))
+        return outlines
+
+    def list_labels(self, outlines: Array) -> tuple[Regions, Array]:
+        """Describe the regions, and list the labels that each may take."""
+
+        def task(start: int) -> tuple[Array, Array]:
+            regions = describe(outlines[start : start + CHUNK], self.pyramid)
+            candidates = self._label(regions, Breadth())
+            candidates["region"] += start
+            return regions.attributes[["step"]].astype(_STEP), candidates
+
+        steps, candidates = zip(*self.spread(task, range(0, len(outlines) + 1, CHUNK)), strict=True)
+        return Regions(outlines, joined(steps)), joined(candidates)
+
+    def check(self, proposals: Array, candidates: Array, rivals: int) -> Array:
+        """Screen poses on a coarse template, then align and rate the best few at each place."""
+        screened = self._verified(proposals, SCREEN)
+        order = shortlist(screened, self.catalogue, rivals)
+        promising = min((screened["odds"][order] > REFINE_BAR).sum(), self._budget(REFINED, MORE_REFINED))
+        checked = self._verified(screened[order[: max(self._budget(REFINED, 0), promising)]], REFINE)
+        gather_members(checked, candidates, self.catalogue.labels)
+        rate(checked, self.limits, REFINE)
+        return checked
+
+    def look_again(self, checked: Array) -> Array:
+        """Label each promising place afresh, in the frames of the regions that its best pose implies.
+
+        A look-alike, even wrongly turned, aligns the parts that it shares with the true model. Those give
+        a frame free of leaks and hidden parts, in which a long list of labels is affordable.
+        """
+        best = checked[shortlist(checked, self.catalogue, 1)][: self._budget(LOOKS, MORE_LOOKS)]
+        best = best[: max(LOOKS, (best["odds"] > LOOK_BAR).sum())]
+        labels, outlines = self.catalogue.labels, [np.zeros(0, OUTLINE)]
+        for place in best:
+            anchors = labels.outlines[np.unique(self.catalogue.anchors[place["model"]])]
+            outlines += map(outline_of, posed(polygons_of(anchors), place["pose"]))
+        return lone_proposals(self._label(describe(joined(outlines), self.pyramid), SECOND_BREADTH), labels)
+
+    def polish(self, checked: Array, winners: list[Winner]) -> None:
+        """Make the poses of large, likely winners more exact, in place."""
+        chosen = [w.index for w in winners if w.odds > POLISH_BAR and checked["size"][w.index] > 80]
+        polished = self._verified(checked[chosen], POLISH)
+        sound = np.isfinite(polished["odds"])
+        checked["pose"][np.array(chosen, int)[sound]] = polished["pose"][sound]
+
+    @property
+    def megapixels(self) -> float:
+        return float(self.pyramid.layout[0, 1:].prod() / 1e6)
+
+    def _budget(self, floor: int, per_megapixel: int) -> int:
+        return max(1, round(self.method.effort * (floor + per_megapixel * max(self.megapixels, 1))))
+
+    def _label(self, regions: Regions, breadth: Breadth) -> Array:
+        return label_lists(regions, self.catalogue.labels, self.catalogue.index, self.limits, self.method, breadth)
+
+    def _verified(self, proposals: Array, rungs: Rungs) -> Array:
+        proposals = proposals.copy()
+        parts = np.array_split(proposals, 1 if self.spread is serially else min(len(proposals) // 4 + 1, 6))
+        self.spread(lambda part: verify(part, self.catalogue.templates, self.pyramid, rungs), parts)
+        rate(proposals, self.limits, rungs)
+        return proposals
+
+
+_STEP = np.dtype([("step", "f4", 3)])

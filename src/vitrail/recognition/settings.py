@@ -1,7 +1,7 @@
 """What users may limit, and which variant of each stage runs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -42,6 +42,17 @@ def limits_of(max_angle: float, min_size: float, max_size: float | None, colour:
     if not 0 <= min_size <= max_size:
         raise InputError(f"min_size is {min_size} and max_size is {max_size}: give pixels, the smaller first")
     return Limits(math.cos(math.radians(min(max_angle, 180))), float(min_size), float(max_size), bool(colour))
+
+
+def window_of(area: Sequence[float] | None, picture: Array) -> tuple[slice, slice]:
+    """The rows and columns of a picture that a search area covers."""
+    height, width = picture.shape[:2]
+    if area is None:
+        return slice(0, height), slice(0, width)
+    if len(area) != 4 or not (max(area[0], 0) < min(area[2], width) and max(area[1], 0) < min(area[3], height)):
+        raise InputError(f"area is {tuple(area)}: give x0, y0, x1, y1 of a box in the {width}x{height} picture")
+    x0, y0, x1, y1 = (min(max(value, 0), side) for value, side in zip(area, (width, height) * 2, strict=True))
+    return slice(math.floor(y0), math.ceil(y1)), slice(math.floor(x0), math.ceil(x1))
 
 
 Segmenter = Callable[[Array], Any]

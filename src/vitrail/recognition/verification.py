@@ -1,57 +1,73 @@
-"""Checking poses on pixels."""
+"""Checking poses on pixels, from coarse templates to fine."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, vector_kernel
-from vitrail.recognition.agreement import AGREEMENT, measure
-from vitrail.recognition.alignment import AFFINE, PROBE, PROJECTIVE, WORK, advance, compose, load, look, magnification
-from vitrail.recognition.templates import SIZES, Templates
+from vitrail.recognition.agreement import measure
+from vitrail.recognition.alignment import AFFINE, PROBE, PROJECTIVE, WORK, advance, compose, jacobian, load, look, magnification
+from vitrail.recognition.geometry import stretch_and_upright
+from vitrail.recognition.templates import Templates
 from vitrail.regions.pyramid import Pyramid
 
-STEPS = 5
-SETTLED = 0.12  # template pixels
-PERSPECTIVE_FROM = 3  # the first template size that can bear a homography
-OVERSAMPLING = 1.15
+STEPS = 5  # at each size, at most
+SETTLED = 0.12  # template pixels moved by a step
+PERSPECTIVE_FROM = 3  # the first template that can bear a homography
+OVERSAMPLING = 1.15  # template pixels per scene pixel, at most
+COARSE = 1  # the template that every pose is measured on
 
 
-def verify(templates: Templates, pyramid: Pyramid, proposals: Array, first: int, last: int) -> Array:
-    """Align each proposal in place, on the template sizes `first` to `last` that the scene can fill."""
-    found = np.zeros(len(proposals), AGREEMENT)
-    _verify(templates, pyramid, proposals, (first, last), found, np.empty(1, PROBE), np.empty(1, WORK))
-    return found
+class Rungs(NamedTuple):
+    """Which of a model's templates to align, as far as the object is large enough to fill them."""
+
+    first: int
+    last: int
+
+
+SCREEN, REFINE, POLISH = Rungs(COARSE, COARSE), Rungs(2, 4), Rungs(5, 5)
+
+
+def verify(proposals: Array, templates: Templates, pyramid: Pyramid, rungs: Rungs) -> None:
+    """Align proposals in place, and fill in how well each then agrees with the scene."""
+    _verify(proposals, templates, pyramid, rungs, np.empty(1, PROBE), np.empty(1, WORK))
 
 
 @vector_kernel
-def _verify(
-    templates: Templates, pyramid: Pyramid, proposals: Array, sizes: tuple[int, int], found: Array, probes: Array, works: Array
-) -> None:
+def _verify(proposals: Array, templates: Templates, pyramid: Pyramid, rungs: Rungs, probes: Array, works: Array) -> None:
     probe, work = probes[0], works[0]
-    for index in range(len(proposals)):
-        pose, ladder = proposals[index]["pose"], templates.table[proposals[index]["model"]]
+    for proposal in proposals:
+        pose, ladder = proposal["pose"], templates.table[proposal["model"]]
         compose(pose, ladder[0]["to_model"], work["warp"], work)
-        last, scale = sizes[1], OVERSAMPLING * magnification(work["warp"])
+        last, scale = rungs.last, OVERSAMPLING * magnification(work["warp"])
         while last and not ladder[last]["unit"] <= scale:
             last -= 1
-        for size in range(min(sizes[0], last), last + 1):
-            if size > sizes[0] and (last - size) % 2:
-                continue
-            template = ladder[size]
+        rung = min(rungs.first, last)
+        while True:
+            template = ladder[rung]
             compose(pose, template["to_model"], work["warp"], work)
             load(templates, template, work)
             moved = np.inf
             for step in range(STEPS + 1):
-                look(pyramid, probe, work)
+                look(pyramid, probe, work, step == 0 or step == 2)
                 if step == STEPS or moved < SETTLED:
                     break
-                moved = advance(probe, work, PROJECTIVE if size >= PERSPECTIVE_FROM else AFFINE)
-            _to_pose(work["warp"], template["to_model"], pose)
-        measure(probe, work, ladder[last], found[index])
-        found[index]["blemish"] = last
+                moved = advance(probe, work, PROJECTIVE if rung >= PERSPECTIVE_FROM else AFFINE)
+            _keep_pose(work["warp"], template["to_model"], proposal)
+            if rung == last:
+                break
+            rung = last
+        measure(probe, work, template, proposal)
 
 
 @inline
-def _to_pose(warp: Array, to_model: Array, pose: Array) -> None:
+def _keep_pose(warp: Array, to_model: Array, proposal: Array) -> None:
+    pose, (a, b, c, d) = proposal["pose"], jacobian(warp)
     for row in range(3):
         pose[row, 0], pose[row, 1] = warp[row, 0] / to_model[0, 0], warp[row, 1] / to_model[1, 1]
         pose[row, 2] = warp[row, 2] - pose[row, 0] * to_model[0, 2] - pose[row, 1] * to_model[1, 2]
+    proposal["size"] = 2 * max(np.hypot(a, c), np.hypot(b, d))
+    proposal["perspective"] = np.hypot(warp[2, 0], warp[2, 1]) / warp[2, 2]
+    across, down = to_model[0, 0], to_model[1, 1]
+    proposal["stretch"], proposal["upright"] = stretch_and_upright(a / across, b / down, c / across, d / down)

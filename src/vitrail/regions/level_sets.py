@@ -8,7 +8,7 @@ pixel, and never visits the flat parts of a picture.
 import cv2
 import numpy as np
 
-from vitrail.core.arrays import Array
+from vitrail.core.arrays import Array, joined
 from vitrail.core.kernel import inline, kernel, vector_kernel
 from vitrail.core.threads import Spread, serially
 from vitrail.regions.outlines import OUTLINE, normalise, without_copies
@@ -24,6 +24,11 @@ MIN_CONTRAST = 3.5  # mean slope along a line
 SEED_ROWS = 2  # rows between those searched for seeds
 MIN_STEPS = 16
 MAX_STEPS = 900  # a longer line is found in a coarser octave
+MIN_LOBE_STEPS = 30
+BEND_SPAN = 4  # steps before and after a point over which its bend is measured
+NOTCH = 0.8  # the tangent of a bend that counts as a notch
+MAX_CHORD = 0.3  # pixels per step of the lobe that it closes
+LOBE_MERIT = 0.6
 MIN_AREA = 14.0  # pixels of its own octave
 MIN_COARSE_AREA = 36.0  # the same where a finer octave is searched too
 FULL_COLOUR_PIXELS = 450_000  # larger pictures seldom hold colour at full resolution
@@ -42,7 +47,7 @@ def level_sets(pyramid: Pyramid, *, octaves: int | None = None, spread: Spread =
         for octave in range(first, count)
     ]
     found = spread(lambda plane: _level_sets_of(pyramid, *plane), sorted(planes))
-    return without_copies(np.concatenate([lines.view(f"V{OUTLINE.itemsize}") for lines in found]).view(OUTLINE))
+    return without_copies(joined(found))
 
 
 def _level_sets_of(pyramid: Pyramid, octave: int, channel: int, min_area: float) -> Array:
@@ -75,28 +80,30 @@ def closed_lines(plane: Array, scale: float, min_area: float, is_brightness: boo
     """The outlines of a plane with a constant one-pixel frame, in pixels of a picture `scale` times its size."""
     height, width = plane.shape
     values, followed = plane.reshape(-1), np.zeros(plane.size, np.uint16)
-    path, points = np.empty((2, MAX_STEPS), np.uint32), np.empty((2, MAX_STEPS + 1), np.float32)
+    path, points = np.empty((2, MAX_STEPS), np.uint32), np.empty((4, 2 * MAX_STEPS), np.float32)
+    polygon, pieces = np.empty((2, MAX_STEPS + 1), np.float32), np.empty((MAX_STEPS, 2), np.int64)
     seeds, outlines, count = np.empty(width, np.int64), np.empty(256 + plane.size // 64, OUTLINE), 0
     for row in range(1, height - 1, SEED_ROWS):
         for seed in range(_rising_edges(values, row * width, width, seeds)):
             high = seeds[seed]
             for band in range((values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP, (values[high] - 1) // LEVEL_STEP + 1):
                 level, mark = band * LEVEL_STEP, 1 << (band & 15)
-                if followed[high] & mark or count == len(outlines):
+                if followed[high] & mark:
                     continue
-                steps = _follow(values, width, high, level, followed, mark, path)
-                if steps < MIN_STEPS:
+                steps, closed = _follow(values, width, high, level, followed, mark, path)
+                if steps < (MIN_STEPS if closed else MIN_LOBE_STEPS):
                     continue
-                contrast = _locate(values, width, level, path, steps, points)
-                outline = outlines[count]
-                usable = contrast >= MIN_CONTRAST and normalise(points[0], points[1], steps, outline)
-                if usable and outline["area"] >= min_area:
-                    # The true edge is where brightness itself is steepest, not its logarithm.
-                    bias = np.exp((level - 128) / PER_NAT) if is_brightness else 1.0
-                    outline["contrast"] = contrast
-                    outline["merit"] = contrast * bias * outline["radius"] / (outline["radius"] + 4)
-                    _enlarge(outline, scale)
-                    count += 1
+                _locate(values, width, level, path, steps, points)
+                # The true edge is where brightness itself is steepest, not its logarithm.
+                bias = np.exp((level - 128) / PER_NAT) if is_brightness else 1.0
+                pieces[0, 0], pieces[0, 1] = 0, steps
+                for piece in range(0 if closed else 1, _lobes(points, steps, closed, pieces)):
+                    if count < len(outlines):
+                        outline, favour = outlines[count], bias * (LOBE_MERIT if piece else 1.0)
+                        if _enclose(points, pieces[piece, 0], pieces[piece, 1], polygon, outline):
+                            outline["merit"] = outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
+                            count += outline["area"] >= min_area
+                            _enlarge(outline, scale)
     return outlines[:count]
 
 
@@ -112,10 +119,10 @@ def _rising_edges(values: Array, start: int, width: int, seeds: Array) -> int:
 
 
 @inline
-def _follow(values: Array, width: int, start: int, level: int, followed: Array, mark: int, path: Array) -> int:
+def _follow(values: Array, width: int, start: int, level: int, followed: Array, mark: int, path: Array) -> tuple[int, bool]:
     """Walk between the pixels above `level` and the others, noting each such pair in `path`.
 
-    Returns the number of pairs, or 0 for a line that is too long or that joins one already given up.
+    Returns the number of pairs, and whether the line closed before it grew too long or met an earlier walk.
     """
     high, across, forward = start, -1, -width
     for step in range(MAX_STEPS):
@@ -123,7 +130,7 @@ def _follow(values: Array, width: int, start: int, level: int, followed: Array, 
         path[0, step], path[1, step] = high, high + across
         seen = mark if across == -1 else 0
         if followed[here] & seen:
-            return step if high == start else 0
+            return step, high == start
         followed[here] |= seen
         ahead, diagonal = high + forward, high + forward + across
         outward, straight = values[np.uint64(diagonal)] > level, values[np.uint64(ahead)] > level
@@ -131,13 +138,13 @@ def _follow(values: Array, width: int, start: int, level: int, followed: Array, 
         kept_across, kept_forward = across if straight else forward, forward if straight else -across
         high = diagonal if outward else (ahead if straight else high)
         across, forward = -forward if outward else kept_across, across if outward else kept_forward
-    return 0
+    return MAX_STEPS, False
 
 
 @inline
-def _locate(values: Array, width: int, level: int, path: Array, steps: int, points: Array) -> float:
-    """Interpolate where the line passes between each pair of pixels, and return its mean slope."""
-    total, per_row = np.float32(0), 1 / width
+def _locate(values: Array, width: int, level: int, path: Array, steps: int, points: Array) -> None:
+    """Interpolate where the line passes between each pair of pixels, and the root of its slope there."""
+    per_row = 1 / width
     for step in range(steps):
         high, low = np.int64(path[0, step]), np.int64(path[1, step])
         rise = np.float32(values[path[0, step]]) - np.float32(values[path[1, step]])
@@ -147,9 +154,50 @@ def _locate(values: Array, width: int, level: int, path: Array, steps: int, poin
         sideways = abs(low - high) == 1
         points[0, step] = np.float32(high - row * width) - np.float32(0.5) + (share if sideways else np.float32(0))
         points[1, step] = np.float32(row) - np.float32(0.5) + (np.float32(0) if sideways else share)
-        total += np.sqrt(rise)
+        points[2, step] = np.sqrt(rise)
+
+
+@inline
+def _lobes(points: Array, steps: int, closed: bool, pieces: Array) -> int:
+    """From `pieces[1]` on, list the stretches that bulge between two notches, as first and last steps.
+
+    Where a shape touches its like, or is partly hidden, its line leaves it at one notch and returns at
+    another. The chord between them closes it again.
+    """
+    if steps < MIN_LOBE_STEPS + 2 * BEND_SPAN:
+        return 1
+    length, count = 2 * steps if closed else steps, 1
+    for row in range(3):
+        for i in range(length - steps):
+            points[row, np.uint64(steps + i)] = points[row, i]
+    xs, ys, bends = points[0], points[1], points[3]
+    for i in range(length - 2 * BEND_SPAN):
+        ax, ay = xs[i + BEND_SPAN] - xs[i], ys[i + BEND_SPAN] - ys[i]
+        bx, by = xs[i + 2 * BEND_SPAN] - xs[i + BEND_SPAN], ys[i + 2 * BEND_SPAN] - ys[i + BEND_SPAN]
+        cross, along = ax * by - ay * bx, ax * bx + ay * by
+        bends[i] = np.copysign(np.float32(abs(cross) > np.float32(NOTCH) * along), cross)
+    for side in (-1, 1):
+        notch = -1
+        for i in range(length - 2 * BEND_SPAN):
+            if bends[i] == side:
+                if notch >= 0 and MIN_LOBE_STEPS <= i - notch <= steps - 3 * BEND_SPAN and notch < steps:
+                    first, last = notch + BEND_SPAN - 1, i + BEND_SPAN + 1
+                    if np.hypot(xs[last] - xs[first], ys[last] - ys[first]) < MAX_CHORD * (last - first):
+                        pieces[count, 0], pieces[count, 1], count = first, last, count + 1
+                notch = i
+    return count
+
+
+@inline
+def _enclose(points: Array, first: int, last: int, polygon: Array, outline: Array) -> bool:
+    """Make a stretch of line an outline, and say whether it is a usable one."""
+    total = np.float32(0)
+    for i in range(last - first):
+        step = np.uint64(first + i)
+        polygon[0, i], polygon[1, i], total = points[0, step], points[1, step], total + points[2, step]
     # The mean of roots lets a weak stretch, where a region leaks, count for more than a strong one.
-    return 1.3 * (total / steps) ** 2
+    outline["contrast"] = 1.3 * (total / (last - first)) ** 2
+    return outline["contrast"] >= MIN_CONTRAST and normalise(polygon[0], polygon[1], last - first, outline)
 
 
 @inline

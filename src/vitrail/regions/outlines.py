@@ -9,6 +9,7 @@ from vitrail.core.kernel import inline, kernel
 SAMPLES = 32
 MIN_HALF_WIDTH = 0.9  # pixels: a thinner region has no shape to speak of
 MAX_WINDING = 4.0  # normalised perimeter over a circle's: more cannot be held by the samples
+PLAIN_CONTRAST = 30.0  # given to regions that come without a measured one
 COPY_DISTANCE = 0.22  # how far, in radii, two near-copies' centres and axes may differ
 
 OUTLINE = np.dtype(
@@ -104,8 +105,8 @@ def outlines_of_labels(labels: Array) -> Array:
             points = (contour[:, 0] + 0.5) / 2 + (columns.start, rows.start)
             found.append(outline_of((np.roll(points, 1, 0) + points + np.roll(points, -1, 0)) / 3))
     outlines = np.concatenate(found)
-    outlines["contrast"] = outlines["merit"] = 16
-    return outlines
+    outlines["contrast"] = outlines["merit"] = PLAIN_CONTRAST
+    return without_copies(outlines)
 
 
 def polygons_of(outlines: Array) -> Array:
