@@ -6,7 +6,7 @@ from pathlib import Path
 from vitrail.cli.group import group
 from vitrail.core.files import replacing
 
-SEED = 4
+SEED = 101
 
 
 def stereo_demo(out: Path) -> None:

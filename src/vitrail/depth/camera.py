@@ -117,7 +117,8 @@ class Camera:
             )
         if not fits:
             raise InputError(
-                f"{self.source or 'the calibration'} is for {size} pictures, but this one is {width}x{height}: "
+                f"{self.source or 'the calibration'} is for {size} pictures, "
+                f"but this one is {width}x{height}: "
                 "give pictures of the calibrated size, or a calibration that states theirs"
             )
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrail.core.arrays import Array, settled
+from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
 from vitrail.depth.camera import Camera
 
 CELLS = 80_000  # About how many cells the grid has, so that thresholds mean the same at any resolution.
+OBJECT_CELLS = 30  # The fewest in which an object shows.
 BLOCK = 8  # Cells: the side of the blocks in which noise is measured.
 LEAST_NOISE = 0.3  # Of a cell's width in space: no surface is taken to be flatter than this.
 LEAST_DISPARITY = 0.12  # Pixels: nor, for a stereo camera, flatter than this.
@@ -31,9 +32,11 @@ class Cloud(NamedTuple):
     pitch: float  # The change in x from one cell to the next.
 
 
-def grid_step(shape: tuple[int, ...]) -> int:
-    """The side of a cell in pixels."""
-    return max(1, min(round(math.sqrt(shape[0] * shape[1] / CELLS)), shape[0], shape[1]))
+def grid_step(shape: tuple[int, ...], min_pixels: float) -> int:
+    """The side of a cell in pixels. The grid is made finer, up to 16 times the cells, for small objects."""
+    usual = math.sqrt(shape[0] * shape[1] / CELLS)
+    step = min(usual, max(math.sqrt(min_pixels / OBJECT_CELLS), usual / 4))
+    return max(1, min(round(step), shape[0], shape[1]))
 
 
 def inverse_depth(metres: Array, camera: Camera, step: int) -> Array:
@@ -44,7 +47,7 @@ def inverse_depth(metres: Array, camera: Camera, step: int) -> Array:
 def cloud_of(w: Array, measured: Array, camera: Camera, step: int) -> Cloud:
     """The cloud of `w`, with the noise that its `measured` part shows."""
     v, u = (np.arange(side, dtype=np.float32) * step + (step - 1) / 2 for side in w.shape)
-    x, y = (settled(ray, np.float32) for ray in camera.rays(u, v[:, None]))
+    x, y = (ray.astype(np.float32, order="C") for ray in camera.rays(u, v[:, None]))
     pitch = _pitch(camera, step)
     # Stereo errs over wide patches, which small blocks miss. Large ones hold more edges, so fewer count.
     noise = np.maximum(_noise(measured, w, 1, 0.4), WIDE_WEIGHT * _noise(measured, w, 3, WIDE_SHARE))
@@ -63,8 +66,8 @@ def _noise(measured: Array, w: Array, stride: int, share: float) -> Array:
     """
     measured = measured[::stride, ::stride]
     rows, columns = measured.shape[0] // BLOCK, measured.shape[1] // BLOCK
-    blocks = measured[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
-    blocks = blocks.swapaxes(1, 2).reshape(-1, BLOCK**2)
+    tiles = measured[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
+    blocks = tiles.swapaxes(1, 2).reshape(-1, BLOCK**2)
     blocks = blocks[np.count_nonzero(blocks, axis=1) > BLOCK**2 / 2].astype(np.float64)
     if len(blocks) < 8:
         return np.zeros_like(w)
@@ -112,7 +115,7 @@ def jump_limit(cloud: Cloud, row: int, column: int) -> float:
 
 @kernel
 def normals(cloud: Cloud, radius: int) -> Array:
-    """(h, w, 3) unit normals towards the camera, each of the plane through the cells around, short of jumps."""
+    """(h, w, 3) unit normals towards the camera, of planes through the cells around, short of jumps."""
     height, width = cloud.w.shape
     found = np.zeros((height, width, 3), np.float32)
     for row in range(height):

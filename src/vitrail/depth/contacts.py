@@ -47,7 +47,7 @@ def contacts_of(cloud: Cloud, facets: Facets) -> Contacts:
 
 @kernel
 def _sides(cloud: Cloud, labels: Array, planes: Array) -> Array:
-    """For each side between two facets: both labels, whether they touch, which is ahead, and the fall in slope."""
+    """For each side between two facets: the labels, if they touch, which is ahead, and the fall in slope."""
     height, width = labels.shape
     sides, count = np.empty((2 * labels.size, 5)), 0
     for row in range(height):

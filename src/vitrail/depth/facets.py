@@ -58,7 +58,7 @@ def facets_of(cloud: Cloud, labels: Array) -> Facets:
 
 
 def find_facets(cloud: Cloud, regions: Array, unbroken: Array, smooth: Array) -> Facets:
-    """Merge small smooth patches of the regions while they stay flat, then let the facets settle their edges."""
+    """Merge small smooth patches of the regions while they stay flat, then settle the edges."""
     within_tiles = smooth.copy()
     within_tiles[:, TILE - 1 :: TILE] &= DOWN
     within_tiles[TILE - 1 :: TILE] &= RIGHT
@@ -166,7 +166,7 @@ def _neighbours(patches: Array, unbroken: Array, moments: Array) -> Array:
 
 @kernel
 def _merge_flat(moments: Array, pairs: Array, pitch: float) -> Array:
-    """Each patch's root, whose moments become its set's. The tolerance rises in rounds, so the best go first."""
+    """Each patch's root, whose moments become its set's. The tolerance rises, so the best go first."""
     parent, count = np.empty(len(moments), np.uint32), len(pairs)
     for patch in range(len(moments)):
         parent[patch] = patch

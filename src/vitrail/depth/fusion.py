@@ -121,6 +121,14 @@ def links(cloud: Cloud, normals: Array, max_turn: float) -> tuple[Array, Array]:
     return unbroken, smooth
 
 
+def links_within(labels: Array) -> Array:
+    """The links between all neighbours that have the same label."""
+    bits = np.zeros(labels.shape, np.uint8)
+    bits[:, :-1] = (labels[:, :-1] == labels[:, 1:]) * np.uint8(RIGHT)
+    bits[:-1] |= (labels[:-1] == labels[1:]) * np.uint8(DOWN)
+    return bits
+
+
 @kernel
 def split(regions: Array, linked: Array) -> Array:
     """The pieces of each region that hang together by links, numbered from 0 in reading order."""
@@ -158,7 +166,7 @@ def attach_detail(cloud: Cloud, regions: Array, smooth: Array, family: Array) ->
     # A flat region has next to no extent along its normal: a cell's width and the noise are the least.
     noise = cloud.noise.ravel()[cells[starts[classes]]]
     covariances += np.diag([1.0, 1.0, 0]) * cloud.pitch**2 + np.diag([0, 0, 1.0]) * noise[:, None, None] ** 2
-    rivals = np.stack([np.searchsorted(family[classes], family, side) for side in ("left", "right")], axis=1)  # type: ignore[call-overload]
+    rivals = np.stack([np.searchsorted(family[classes], family, side) for side in ("left", "right")], axis=1)
     rivals[smooth] = 0
     winners = _vote(points, starts, rivals, means, np.linalg.inv(covariances))
     return np.where(smooth, np.arange(len(smooth)), np.append(classes, -1)[winners])

@@ -1,6 +1,7 @@
 """`group`: from colour and depth to one graph per object."""
 
 import math
+import os
 from typing import Literal, NamedTuple
 
 import cv2
@@ -15,13 +16,12 @@ from vitrail.depth.cloud import Cloud, cloud_of, grid_step, inverse_depth, norma
 from vitrail.depth.contacts import contacts_of
 from vitrail.depth.facets import Facets, facets_of, find_facets
 from vitrail.depth.fusion import (
-    DOWN,
     MIN_MEASURED,
-    RIGHT,
     attach_detail,
     fill,
     is_smooth,
     links,
+    links_within,
     prune,
     relabel,
     split,
@@ -34,11 +34,13 @@ from vitrail.depth.parts import object_graphs, oriented_boxes
 from vitrail.depth.pixels import to_pixels
 from vitrail.depth.scene import Frame, Scene, SceneObject
 from vitrail.depth.support import Plane, find_supports
+from vitrail.formats.labels import read_labels
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.segmentation import Segmentation
 from vitrail.regions.segmenting import segment
 
 MIN_OBJECT = 0.001  # The share of the picture that an object needs by default.
+LEAST_OBJECT = 12  # And the pixels that it needs in a tiny one.
 MAJORITY = 0.8  # The share of a region's measured cells that one object needs to be given its holes.
 
 
@@ -78,14 +80,15 @@ def group(
     _check(camera, depth_range, min_pixels, method)
     rgb = as_rgb(colour)
     camera.check_size(rgb)
-    metres, step = as_metres(depth, rgb.shape, depth_unit, camera.depth_unit), grid_step(rgb.shape)
+    metres = as_metres(depth, rgb.shape, depth_unit, camera.depth_unit)
+    step = grid_step(rgb.shape, min_pixels or MIN_OBJECT * metres.size)
     measured = inverse_depth(metres, camera, step)
     small = _reduced(rgb, step)
     lab = cv2.cvtColor(small * np.float32(1 / 255), cv2.COLOR_RGB2Lab)
     colour_regions, wanted = _colour_regions(small, regions, rgb.shape, step)
     kept = prune(colour_regions, measured, depth_range if method == "paper" else (0, math.inf), MIN_MEASURED)
     filled = cloud_of(fill(measured, kept), measured, camera, step)
-    least = (MIN_OBJECT * metres.size if min_pixels is None else min_pixels) / step**2
+    least = (min_pixels or max(MIN_OBJECT * metres.size, LEAST_OBJECT)) / step**2
     if method == "paper":
         found = _fused_regions(filled, kept)
     else:
@@ -100,10 +103,10 @@ def group(
 
 
 def _fused_regions(cloud: Cloud, regions: Array) -> Grouping:
-    """The paper's steps: split the smooth regions at jumps and curvature, sort again, and attach the detail."""
+    """The paper's steps: split smooth regions at jumps and curvature, sort again, and attach the detail."""
     _, smooth_links = _links(cloud)
     whole = relabel(regions, is_smooth(regions)) == 0
-    pieces = split(regions, np.where(whole, _all_links(regions.shape), smooth_links))
+    pieces = split(regions, np.where(whole, links_within(regions), smooth_links))
     smooth = is_smooth(pieces)
     parent = attach_detail(cloud, pieces, smooth, np.zeros(len(smooth), np.int64))
     return Grouping(relabel(pieces, parent), facets_of(cloud, pieces), smooth_links, [])
@@ -124,13 +127,14 @@ def _convex_bodies(measured: Array, filled: Cloud, regions: Array, lab: Array, l
     body = reunite(Bodies(body, background, facets, colours), cloud, contacts, curved)
     holes = (filled.w > 0) & (cloud.w == 0)
     objects = _with_holes(relabel(facets.labels, body), regions, cloud.w > 0, holes)
-    return Grouping(objects, facets, smooth_links | holes * _all_links(holes.shape), supports)
+    beside_holes = cv2.dilate(holes.view(np.uint8), np.ones((3, 3), np.uint8))
+    return Grouping(objects, facets, smooth_links | beside_holes * links_within(objects), supports)
 
 
 def _with_detail(
     cloud: Cloud, facets: Facets, body: Array, background: Array, unbroken: Array, least: float
 ) -> Array:
-    """Let the facets of bodies too small to stand alone vote among the facets that no jump parts them from."""
+    """Let the facets of bodies too small to stand alone vote among those that no jump parts them from."""
     own = np.arange(len(body))
     labels = relabel(facets.labels, np.where(background, -1, own))
     family = np.rint(totals(facets.labels, split(np.minimum(labels, 0), unbroken)) / facets.area)
@@ -156,12 +160,6 @@ def _links(cloud: Cloud) -> tuple[Array, Array]:
     known = cloud.w > 0
     roughness = cloud.noise[known].sum() / max(cloud.w[known].sum() * cloud.pitch, 1e-30)
     return links(cloud, normals(cloud, 2), 0.15 + 0.3 * float(roughness))
-
-
-def _all_links(shape: tuple[int, ...]) -> Array:
-    bits = np.full(shape, RIGHT | DOWN, np.uint8)
-    bits[:, -1] = DOWN
-    return bits
 
 
 def _selected(found: Grouping, cloud: Cloud, depth_range: tuple[float, float], least: float) -> Array:
@@ -206,6 +204,7 @@ def _colour_regions(
     """Regions on the grid, from 0, and the mask of the pixels that the user's own regions cover."""
     if given is None:
         return segment(small, method="felzenszwalb", k=100, sigma=0.5, min_size=12).labels, None
+    given = read_labels(given) if isinstance(given, str | os.PathLike) else given
     labels, name = sized_map(
         given.labels if isinstance(given, Segmentation) else given, shape, "the segmentation"
     )
@@ -214,7 +213,7 @@ def _colour_regions(
     rows, columns = (np.minimum(np.arange(0, side, step) + step // 2, side - 1) for side in labels.shape)
     cells = labels[np.ix_(rows, columns)]
     numbers = np.unique(cells, return_inverse=True)[1].reshape(cells.shape)
-    return split(settled(np.where(cells < 0, -1, numbers), np.int32), _all_links(cells.shape)), labels >= 0
+    return split(settled(np.where(cells < 0, -1, numbers), np.int32), links_within(cells)), labels >= 0
 
 
 def _check(camera: Camera, depth_range: tuple[float, float], min_pixels: int | None, method: str) -> None:

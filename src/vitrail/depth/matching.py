@@ -14,6 +14,7 @@ GRADIENT_CAP = 15
 UNIQUENESS = 5  # Percent.
 SPECKLE = 100  # Pixels: smaller islands of disparity are dropped.
 MARGIN = 3  # Pixels of the right picture's border, where the matcher sees padding.
+LOUD = 3.0  # Grey levels of noise, above which a pair is smoothed.
 QUIET = 1.5  # Grey levels of noise, above which the penalties rise with it.
 
 
@@ -60,6 +61,13 @@ def left_right_check(left: Array, right: Array, unknown: int) -> Array:
             if not inside or right[y, there] == unknown or abs(right[y, there] - left[y, x]) > 16:
                 checked[y, x] = unknown
     return checked
+
+
+def denoised(left: Array, right: Array) -> tuple[Array, Array]:
+    """A grey pair, slightly smoothed if it is noisy."""
+    if _noise(left) < LOUD:
+        return left, right
+    return cv2.GaussianBlur(left, (0, 0), 0.8), cv2.GaussianBlur(right, (0, 0), 0.8)
 
 
 def _noise(grey: Array) -> float:

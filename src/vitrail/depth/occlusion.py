@@ -52,7 +52,7 @@ def reunite(bodies: Bodies, cloud: Cloud, contacts: Contacts, dished: Array) -> 
 
 
 def _between(body: Array, contacts: Contacts) -> tuple[Array, Array, Array, Array]:
-    """For each ordered pair of neighbouring bodies: both, their border's length, and how much the first hides."""
+    """Each ordered pair of neighbouring bodies, their border's length, and how much the first hides."""
     ends = body[contacts.pairs]
     apart = ends[:, 0] != ends[:, 1]
     first, second = np.concatenate([ends[apart], ends[apart, ::-1]]).T
@@ -63,7 +63,7 @@ def _between(body: Array, contacts: Contacts) -> tuple[Array, Array, Array, Arra
 
 
 def _join_hollows(bodies: Bodies, contacts: Contacts, dished: Array) -> Bodies:
-    """Join the inside of a bowl or cup to its front wall, which is close by and hides it or has its colour."""
+    """Join the inside of a bowl or cup to its front wall, which is near and hides it or has its colour."""
     body, size, (x, y, w) = bodies.body, bodies.size, bodies.facets.centres.T
     places = np.column_stack([x / w, y / w, 1 / w])
     middle, colour = bodies.means(places), bodies.means(bodies.colours)
@@ -99,7 +99,7 @@ def _join_enclosed(bodies: Bodies, contacts: Contacts) -> Bodies:
 
 
 def _join_hidden(bodies: Bodies, cloud: Cloud) -> Bodies:
-    """Join main facets of one plane and like colour, between which the view is blocked by something nearer."""
+    """Join main facets of one plane and like colour, between which something nearer blocks the view."""
     body, background, facets, colours = bodies
     faces = np.flatnonzero(~background & (facets.area >= np.maximum(MIN_FACE, MAIN_FACE * bodies.size[body])))
     faces = faces[np.argsort(-facets.area[faces])[:MAX_FACES]]

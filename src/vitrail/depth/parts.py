@@ -1,28 +1,36 @@
 """One attributed graph and one oriented box for each object."""
 
-import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.depth.cloud import Cloud
 from vitrail.depth.facets import Facets
-from vitrail.depth.fusion import MIN_AREA, attach_detail, is_smooth, outlines, relabel, split, totals
+from vitrail.depth.fusion import (
+    MIN_AREA,
+    attach_detail,
+    is_smooth,
+    links_within,
+    outlines,
+    relabel,
+    split,
+    totals,
+)
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.adjacency import trace_borders
 
 MIN_PART = 0.02  # The share of its object that a smooth region needs to be a vertex.
+BOX_POINTS = 600  # About how many points a box is fitted to.
+STRAYS = 0.015  # The share of them that may lie beyond each of its sides.
 
 
 def object_graphs(
     cloud: Cloud, lab: Array, regions: Array, smooth_links: Array, objects: Array
 ) -> list[AttributedGraph]:
-    """A graph for each label of `objects`, whose vertices are its smooth regions with their detail attached."""
+    """A graph for each object, whose vertices are its smooth regions with their detail attached."""
     count = int(objects.max()) + 1
     if count == 0:
         return []
-    pieces = split(
-        np.where(objects >= 0, (regions + 1) * np.int32(count) + objects, np.int32(-1)), smooth_links
-    )
+    pieces = split(objects, smooth_links & links_within(regions))
     area = totals(pieces)
     owner = np.rint(totals(pieces, objects) / area).astype(np.int64)
     smooth = is_smooth(pieces, np.maximum(MIN_AREA / 2, MIN_PART * totals(objects)[owner]))
@@ -68,7 +76,7 @@ def _attributes(cloud: Cloud, lab: Array, parts: Array, owner: Array) -> dict[st
     return {
         "position": centre - middle[owner],
         "normal": axes[:, :, 0] * np.where(facing > 0, -1, 1)[:, None],
-        # An arc of curvature k, whose points have the variance s along it, has the variance (k s)^2 / 5 across.
+        # An arc of curvature k, with the variance s along it, has the variance (k s)^2 / 5 across.
         "curvature": np.sqrt(5 * np.maximum(spread[:, 0] - noise**2, 0)) / (spread[:, 2] + width**2),
         "area": size * width**2 / slant,
         "compactness": perimeter**2 / size,
@@ -97,7 +105,7 @@ def _graph(parts: Array, attributes: dict[str, Array]) -> AttributedGraph:
 def oriented_boxes(
     cloud: Cloud, facets: Facets, objects: Array, ups: list[Array]
 ) -> list[tuple[Array, Array, Array]]:
-    """Each object's centre, extent (longest first) and axes (rows), upright on its largest face or a support."""
+    """Each object's centre, extent (longest first) and axes, upright on a support or its largest face."""
     cells = np.flatnonzero((objects >= 0) & (facets.labels >= 0))
     owner, facet = objects.ravel()[cells], facets.labels.ravel()[cells]
     # On their facets' planes the points are free of the noise that would swell the box.
@@ -113,10 +121,17 @@ def oriented_boxes(
 
 
 def _box(points: Array, up: Array) -> tuple[Array, Array, Array]:
-    level = np.linalg.svd(up[None])[2][1:]
-    turn = np.radians(cv2.minAreaRect((points @ level.T * 1000).astype(np.float32))[2])
-    axes = np.vstack([np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) @ level, up])
-    along = axes @ points.T
-    low, high = along.min(axis=1), along.max(axis=1)
+    """The box on `up` with the least ground area, around all but the few outermost points on each side."""
+    points = points[:: 1 + len(points) // BOX_POINTS]
+    ends, level = (
+        np.array([0, -1]) + int(STRAYS * len(points)) * np.array([1, -1]),
+        np.linalg.svd(up[None])[2][1:],
+    )
+    turns = np.linspace(0, np.pi, 90, endpoint=False)
+    directions = np.column_stack([np.cos(turns), np.sin(turns)]) @ level
+    widths = np.diff(np.sort((directions @ points.T).astype(np.float32))[:, ends]).reshape(2, 45)
+    best = widths.prod(axis=0).argmin()
+    axes = np.stack([directions[best], directions[best + 45], up])
+    low, high = np.sort(axes @ points.T)[:, ends].T
     order = np.argsort(low - high)
     return (low + high) / 2 @ axes, (high - low)[order], axes[order] * np.sign(np.linalg.det(axes[order]))

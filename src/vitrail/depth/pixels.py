@@ -10,7 +10,7 @@ from vitrail.depth.facets import Facets
 
 
 def to_pixels(depth: Array, cloud: Cloud, facets: Facets, objects: Array, step: int) -> tuple[Array, Array]:
-    """Labels from 1, and metres, at full size. A pixel on a border joins the side whose plane it lies nearest.
+    """Labels from 1, and metres, at full size. A pixel on a border joins the plane that it is nearest.
 
     `objects` labels the cells. Where a pixel has no depth, it takes its cell's if it is part of an object.
     """

@@ -1,5 +1,7 @@
 """From measured disparities to a dense map: colour regions fill the holes and correct the edges."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -132,7 +134,7 @@ def fill_from_behind(disparity: Array) -> Array:
 
 @inline
 def _end(disparity: Array, y: int, x: int, onward: int) -> float:
-    """The disparity at the end of a gap, read a little way in, since the gap pulls the last few towards it."""
+    """The disparity at a gap's end, read a little way on, since the last few pixels are pulled nearer."""
     if not 0 <= x < disparity.shape[1]:
         return np.nan
     value: float = disparity[y, x]
@@ -190,7 +192,7 @@ def colour_median(disparity: Array, rgb: Array, votes: Array, chosen: Array) -> 
                     v, u = np.uint64(row), np.uint64(column)
                     change = abs(rgb[v, u, 0] - red) + abs(rgb[v, u, 1] - green) + abs(rgb[v, u, 2] - blue)
                     weight = votes[v, u] * likeness[np.uint64(change)]
-                    level = np.uint32(disparity[v, u] - origin)
+                    level: Any = np.uint32(disparity[v, u] - origin)
                     weights[level] += weight
                     sums[level] += weight * disparity[v, u]
                     total, first, last = total + weight, min(first, level), max(last, level)

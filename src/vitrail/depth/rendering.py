@@ -106,7 +106,7 @@ def _trace(
     texture: Array,
     size: tuple[int, int],
 ) -> tuple[Array, Array, Array]:
-    """Colour, depth and object number for each ray. Rays have a z of 1 in the camera, so distance is depth."""
+    """Each ray's colour, depth and object. Rays have a z of 1 in the camera, so distance is depth."""
     normal, offset = ground
     depth = (offset - eye @ normal) / (rays @ normal)
     normals, colours = np.tile(normal, (len(rays), 1)), np.tile([190.0, 165, 130], (len(rays), 1))

@@ -11,7 +11,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.depth.alignment import Alignment, alignment
 from vitrail.depth.camera import Camera
-from vitrail.depth.matching import measure
+from vitrail.depth.matching import denoised, measure
 from vitrail.depth.rectification import rectify
 from vitrail.depth.refinement import densify
 from vitrail.depth.survey import survey
@@ -95,7 +95,7 @@ def match_stereo(
     low = infinity if min_disparity is None else min_disparity
     if corners.mostly_below(low):
         raise _swapped(f"most disparities are below {low}")
-    greys = _grey(first), _grey(second)
+    greys = denoised(_grey(first), _grey(second))
     low, high = _range(low, MAX_DISPARITY if max_disparity is None else max_disparity)
     if corners.mostly_above(high):
         raise InputError(f"most disparities are above max_disparity={high}: raise it, or leave it out")
@@ -106,7 +106,7 @@ def match_stereo(
     measured = measure(greys[0], overview.exposed_like_left(greys[1]), *searched)
     measured[~covered] = np.nan
     known = np.isfinite(measured)
-    if known.sum() <= MIN_MEASURED * covered.sum():
+    if known.sum() <= MIN_MEASURED * covered.sum() or not all(map(np.ptp, greys)):
         if min(known.shape) >= 16:
             raise InputError(
                 "almost no pixel of the pair matches: "

@@ -10,6 +10,7 @@ from vitrail.core.arrays import Array
 from vitrail.depth.matching import measure
 
 WIDTH = 200  # Pixels.
+SPECKLE = 60  # Pixels.
 MIN_MATCHES = 500
 MAX_SAMPLES = 3000
 TOLERATED = 1.0  # Grey levels by which two exposures may differ and be left alone.
@@ -65,7 +66,7 @@ def survey(left: Array, right: Array, low: int, high: int) -> Survey:
     start = math.floor(low / scale)
     stop = min(math.ceil(high / scale), start + size[0] // 2)
     gain = float(np.clip((small.std() + 1) / (other.std() + 1), 0.25, 4))
-    return Survey(small, other, measure(_detail(small, 1), _detail(other, gain), start, stop, 60), scale)
+    return Survey(small, other, measure(_detail(small, 1), _detail(other, gain), start, stop, SPECKLE), scale)
 
 
 def _detail(grey: Array, gain: float) -> Array:

@@ -71,36 +71,39 @@ def read_calibration(paths: Sequence[PathLike]) -> Calibration:
 
 
 def _parse(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+    if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a calibration file")
     try:
-        pairs = _pairs(content.decode("utf-8-sig").strip())
+        entries = _document(path.read_text(encoding="utf-8-sig").strip())
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save the calibration as UTF-8") from error
     except (ValueError, yaml.YAMLError, ElementTree.ParseError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as a calibration: {' '.join(str(error).split())}") from error
-    entries: dict[str, Any] = {}
-    for name, value in pairs:
-        key = name.strip().lower().replace("_", "")
-        if key in entries and _words(entries[key]) != _words(value):
-            raise InputError(f"{path} gives {name} twice, with different values: keep one")
-        entries[key] = value
     return entries
 
 
-def _pairs(text: str) -> list[tuple[str, Any]]:
+def _document(text: str) -> dict[str, Any]:
     if text.startswith("{"):
-        return list(json.loads(text).items())
+        entries: dict[str, Any] = json.loads(text, object_pairs_hook=_keyed)
+        return entries
     if text.startswith("<"):
-        return [(node.tag, node.findtext("data", node.text)) for node in ElementTree.fromstring(text)]
+        return _keyed([(node.tag, node.findtext("data", node.text)) for node in ElementTree.fromstring(text)])
     if re.search(r"(?mi)^[ \t]*cam0[ \t]*=", text):
-        return re.findall(r"(?m)^[ \t]*(\w+)[ \t]*=(.*)", text)
-    # OpenCV's first line is not valid YAML. The base loader ignores tags, and keeps every value as text.
-    text = re.sub(r"\A%YAML.*", "", text).replace("\t", " ")
-    document = next(yaml.load_all(text, yaml.BaseLoader), None)
-    return list(document.items()) if isinstance(document, dict) else []
+        return _keyed(re.findall(r"(?m)^[ \t]*(\w+)[ \t]*=(.*)", text))
+    # OpenCV's directive is not valid YAML. The base loader ignores tags, and keeps every value as text.
+    loader = yaml.BaseLoader(re.sub(r"(?m)^%YAML.*", "", text).expandtabs(2))
+    root = loader.get_node() if loader.check_node() else None
+    return _keyed(loader.construct_pairs(root, deep=True) if isinstance(root, yaml.MappingNode) else [])
+
+
+def _keyed(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for name, value in pairs:
+        key = name.strip().lower().replace("_", "") if isinstance(name, str) else ""
+        if key in entries and _words(entries[key]) != _words(value):
+            raise ValueError(f"it gives {key} twice, with different values")
+        entries[key] = value
+    return entries
 
 
 def _words(value: Any) -> list[str]:
@@ -205,7 +208,7 @@ def _plain_view(entries: _Entries) -> View:
     if fx is None or fy is None or cx is None or cy is None:
         raise InputError(
             f"{entries.source} holds no camera: give an OpenCV, ROS, Middlebury or KITTI calibration, "
-            "or JSON with fx, fy, cx and cy"
+            "or JSON with a number for each of fx, fy, cx and cy"
         )
     coefficients, fisheye = _distortion(entries, DISTORTION)
     return View(np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), coefficients, fisheye=fisheye)

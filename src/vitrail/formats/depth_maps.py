@@ -14,7 +14,7 @@ def read_map(path: PathLike) -> Array:
     """The (h, w) values of a file as they are stored, in no particular unit."""
     if Path(path).suffix.lower() == ".npy":
         try:
-            return as_map(np.lib.format.open_memmap(path, mode="r"), str(path)).copy()  # type: ignore[no-untyped-call]
+            return as_map(np.lib.format.open_memmap(path, mode="r"), str(path)).copy()
         except InputError:
             raise
         except (ValueError, EOFError) as error:

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from vitrail import InputError
+from vitrail.formats.depth_maps import read_map
+from vitrail.formats.ply import write_ply
+
+VALUES = np.array([[0.5, np.inf, 2], [300, 4, 5]], np.float32)
+
+
+@pytest.mark.parametrize(("scale", "order"), [(b"-1.0", "<f4"), (b"1.0", ">f4")])
+def test_a_pfm_is_read_from_its_bottom_row_up(tmp_path, scale, order):
+    (tmp_path / "map.pfm").write_bytes(b"Pf\n3 2\n" + scale + b"\n" + VALUES[::-1].astype(order).tobytes())
+    assert np.array_equal(read_map(tmp_path / "map.pfm"), VALUES)
+
+
+def test_maps_keep_their_values(tmp_path):
+    whole = np.array([[0, 40_000]], np.uint16)
+    np.save(tmp_path / "map.npy", VALUES)
+    Image.fromarray(VALUES).save(tmp_path / "map.tiff")
+    Image.fromarray(whole).save(tmp_path / "map.png")
+    for name, expected in (("map.npy", VALUES), ("map.tiff", VALUES), ("map.png", whole)):
+        assert np.array_equal(read_map(tmp_path / name), expected)
+
+
+def test_what_is_not_a_map_is_refused(tmp_path):
+    Image.new("RGB", (2, 2)).save(tmp_path / "colour.png")
+    np.save(tmp_path / "pickled.npy", np.array([[{}]]))
+    (tmp_path / "cut.pfm").write_bytes(b"Pf\n3 2\n-1.0\n1234")
+    (tmp_path / "empty.npy").touch()
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=path.name):
+            read_map(path)
+
+
+def test_a_ply_holds_its_points_colours_and_labels(tmp_path):
+    write_ply(tmp_path / "a.ply", np.array([[1, 2, 3.5]]), np.array([[255, 0, 9]]), np.array([90_000]))
+    header, body = (tmp_path / "a.ply").read_bytes().split(b"end_header\n")
+    assert header.startswith(b"ply\nformat binary_little_endian 1.0\nelement vertex 1\nproperty float x\n")
+    assert np.frombuffer(body, "<f4,<f4,<f4,u1,u1,u1,<i4").tolist() == [(1, 2, 3.5, 255, 0, 9, 90_000)]
