@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import find_objects
 
 from vitrail.core.arrays import Array, settled
 from vitrail.core.errors import InputError
@@ -31,7 +30,7 @@ from vitrail.depth.inputs import MapLike, as_metres, sized_map
 from vitrail.depth.joins import facet_colours, join_convex
 from vitrail.depth.occlusion import Bodies, reunite
 from vitrail.depth.parts import object_graphs, oriented_boxes
-from vitrail.depth.pixels import to_pixels
+from vitrail.depth.pixels import bounding_boxes, to_pixels
 from vitrail.depth.scene import Frame, Scene, SceneObject
 from vitrail.depth.support import Plane, find_supports
 from vitrail.formats.labels import read_labels
@@ -178,15 +177,14 @@ def _scene(
     boxes: list[tuple[Array, Array, Array]],
     supports: list[Plane],
 ) -> Scene:
-    windows = find_objects(frame.labels, len(graphs)) if graphs else []
-    present = [index for index, window in enumerate(windows) if window]
-    if len(present) < len(graphs):  # Each pixel of a tiny object can go to a neighbour.
-        frame.labels[...] = np.cumsum([False, *map(bool, windows)])[frame.labels]
-    objects = []
-    for label, index in enumerate(present, 1):
-        rows, columns = windows[index]
-        xyxy = columns.start, rows.start, columns.stop, rows.stop
-        objects.append(SceneObject(label, xyxy, *boxes[index], graphs[index], frame))
+    windows = bounding_boxes(frame.labels, len(graphs))
+    present = windows[:, 2] > 0
+    if not present.all():  # Each pixel of a tiny object can go to a neighbour.
+        frame.labels[...] = np.cumsum([False, *present])[frame.labels]
+    objects = [
+        SceneObject(label, tuple(windows[index].tolist()), *boxes[index], graphs[index], frame)
+        for label, index in enumerate(np.flatnonzero(present).tolist(), 1)
+    ]
     planes = np.array([[*plane.normal, plane.distance] for plane in supports]).reshape(-1, 4)
     return Scene(tuple(objects), frame.labels, planes, frame.colour, frame.depth, frame.camera)
 

@@ -66,3 +66,17 @@ def _nearest(
             if cost < least:
                 label, least = objects[r, c], cost
     return label
+
+
+@kernel
+def bounding_boxes(labels: Array, count: int) -> Array:
+    """x0, y0, x1, y1 of the labels 1..count. A label that does not occur has an x1 of 0."""
+    boxes = np.zeros((count, 4), np.int64)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            if (index := labels[y, x] - 1) >= 0:
+                if boxes[index, 2] == 0:
+                    boxes[index, 0], boxes[index, 1] = x, y
+                boxes[index, 0], boxes[index, 2] = min(boxes[index, 0], x), max(boxes[index, 2], x + 1)
+                boxes[index, 3] = y + 1
+    return boxes
