@@ -74,7 +74,8 @@ def bounding_boxes(labels: Array, count: int) -> Array:
     boxes = np.zeros((count, 4), np.int64)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
-            if (index := labels[y, x] - 1) >= 0:
+            index = labels[y, x] - 1
+            if index >= 0:
                 if boxes[index, 2] == 0:
                     boxes[index, 0], boxes[index, 1] = x, y
                 boxes[index, 0], boxes[index, 2] = min(boxes[index, 0], x), max(boxes[index, 2], x + 1)
