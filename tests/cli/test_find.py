@@ -109,6 +109,7 @@ def test_a_yolo_data_set_keeps_its_class_numbers():
     labels = {path.stem: path.read_text()[:1] for path in Path("out/labels").iterdir()}
     assert labels == {"a": "0", "b": "", "a-more": "1"}
     assert {path.stem for path in Path("out/images").iterdir()} == set(labels)
+    assert "holds yolo labels" in run("find", "models", "in", "--out", "out", "--format", "yolo-obb")
 
 
 def test_a_coco_export_can_be_loaded_scored_and_used_as_models(capsys):

@@ -91,7 +91,9 @@ def test_every_kind_of_mask_becomes_alpha(read):
     packed = coco_mask.encode(np.asfortranarray(DISC, np.uint8))
     runs = np.diff(np.r_[0, np.flatnonzero(np.diff(DISC.ravel("F"))) + 1, DISC.size])
     masks = [packed | {"counts": counts} for counts in (packed["counts"].decode(), runs.tolist())]
-    painted = base64.b64encode(encoded(DISC[40:136, 130:226].astype(np.uint8), "PNG")).decode()
+    painted = base64.b64encode(
+        encoded(np.dstack([DISC[40:136, 130:226]] * 3).astype(np.uint8), "PNG")
+    ).decode()
     for content in [
         *(
             coco({"category_id": 2, "bbox": [130, 40, 96, 96], "segmentation": mask})

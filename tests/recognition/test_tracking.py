@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.batch import detection, detections
@@ -43,6 +45,11 @@ def test_a_far_misreading_takes_the_name_and_best_frame_of_the_near_view():
         for n, (name, side, sure) in enumerate(views)
     )
     assert (track.name, track.first, track.last, track.sightings, track.best.frame) == ("30", 0, 6, 7, 5)
+
+
+def test_the_best_frame_shows_the_whole_object():
+    leaving = replace(detection(x=-10, side=40), xyxy=np.array([0, 0, 30, 40]))
+    assert link([frame(0, detection(side=30)), frame(1, leaving)])[0].best.frame == 0
 
 
 @pytest.mark.parametrize(("gap", "count"), [(20, 1), (45, 2)])

@@ -1,5 +1,6 @@
 """A batch over files that goes on from where it stopped."""
 
+import functools
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -58,7 +59,11 @@ class Batch:
             status = Path(source).stat()
         except OSError:
             return ""
-        return stamp_of(code_stamp(), self.recipe, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return stamp_of(self._method, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    @functools.cached_property
+    def _method(self) -> str:
+        return stamp_of(code_stamp(), self.recipe)
 
     def _steps(self, source: str, stamp: str) -> Iterator[Shot | Outcome]:
         if self.folder is None:

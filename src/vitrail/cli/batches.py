@@ -92,7 +92,11 @@ def job_over(
         if folder is not None:  # Where the folder lies among the inputs, earlier outputs are not new inputs.
             files = [file for file in files if not folder.wrote(file)] or files
         job = Job(files, folder, running, stack)
-        yield job
+        try:
+            yield job
+        except BrokenPipeError:  # The reader, such as `head`, has what it wants.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
     remarks = {"reused": "from an earlier run", "failed": "failed"}
     notes = "".join(f", {job.tally[key]:,} {words}" for key, words in remarks.items() if job.tally[key])
     done = f"{counted(job.tally['done'], 'picture')} in {time.monotonic() - start:.1f} s{notes}"

@@ -53,7 +53,7 @@ def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted)
         options=options,
         annotate=wanted.annotate and folder is not None,
         copy=folder is not None and (yolo or wanted.format == "coco"),
-        yolo_classes=_yolo_classes(folder, library.names) if folder and yolo else (),
+        yolo_classes=_yolo_classes(folder, library.names, wanted.format) if folder and yolo else (),
         oriented=wanted.format == "yolo-obb",
         evidence=wanted.report,
     )
@@ -179,14 +179,16 @@ class _Table:
             print("Nothing was found.")
 
 
-def _yolo_classes(folder: Folder, names: Sequence[str]) -> list[str]:
+def _yolo_classes(folder: Folder, names: Sequence[str], kind: str | None) -> list[str]:
     """Write data.yaml. Classes keep the numbers of earlier runs, whose label files may still be there."""
     labelled = any((folder.path / "labels").glob("*.txt"))
-    earlier = folder.recall("yolo/classes", "") if labelled else None
-    classes = list(dict.fromkeys([*(earlier or []), *names]))
+    earlier_kind, earlier = (labelled and folder.recall("yolo/classes", "")) or (kind, [])
+    if earlier_kind != kind:
+        raise InputError(f"{folder.path} holds {earlier_kind} labels, which {kind} cannot join: change --out")
+    classes = list(dict.fromkeys([*earlier, *names]))
     with folder.writing("data.yaml") as draft:
         draft.write_text(data_yaml(classes), "utf-8")
-    folder.keep("yolo/classes", "", classes)
+    folder.keep("yolo/classes", "", (kind, classes))
     return classes
 
 

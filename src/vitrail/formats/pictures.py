@@ -1,18 +1,22 @@
 """Pictures as the bytes of a file."""
 
-import io
 from pathlib import Path
 
+import cv2
 from PIL import ExifTags, Image
 
 from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
 
 
 def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
-    """An array as a "JPEG" or "PNG" file."""
-    stream = io.BytesIO()
-    Image.fromarray(pixels).save(stream, kind, quality=quality, compress_level=2)
-    return stream.getvalue()
+    """An RGB or RGBA array as a "JPEG" or "PNG" file. Pillow would hold the GIL to encode in memory."""
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR)
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if kind == "JPEG" else [cv2.IMWRITE_PNG_COMPRESSION, 2]
+    done, content = cv2.imencode(f".{kind}", bgr, options)
+    if not done:
+        raise InputError(f"a picture of {pixels.shape[1]}x{pixels.shape[0]} cannot be written as {kind}")
+    return content.tobytes()
 
 
 def plain_copy(path: Path | None, rgb: Array) -> tuple[str, bytes]:

@@ -51,7 +51,7 @@ class Track:
 
     @property
     def best(self) -> Sighting:
-        """The surest sighting under that name, and of equally sure ones the largest."""
+        """Under that name: whole rather than cut by the frame, then the surest, then the largest."""
         return self._best[self.name]
 
     def add(self, sighting: Sighting) -> None:
@@ -154,6 +154,7 @@ def _place(detection: Detection) -> Array:
     return np.append((low + high) / 2, max(1.0, float((high - low).max())))
 
 
-def _merit(sighting: Sighting) -> tuple[float, float]:
-    box = sighting.detection.xyxy
-    return round(sighting.detection.confidence, 2), float((box[2:] - box[:2]).prod())
+def _merit(sighting: Sighting) -> tuple[bool, float, float]:
+    found = sighting.detection
+    seen, whole = found.xyxy[2:] - found.xyxy[:2], np.ptp(found.outline, axis=0)
+    return bool((seen >= 0.95 * whole).all()), round(found.confidence, 2), float(seen.prod())

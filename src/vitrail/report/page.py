@@ -30,7 +30,7 @@ from vitrail.report.evidence import PREVIEW_SIDE, TILE, evidence_of, model_tile,
 MAX_DETECTIONS = 20_000
 MAX_EMPTY_PICTURES = 1_000
 MAX_FAILURES = 1_000
-PREVIEW_BYTES = 64 << 20  # for all pictures together; they are scaled down to about this
+PREVIEW_BYTES = 32 << 20  # for all pictures together; they are scaled down to about this
 MIN_PREVIEW_SIDE = 200
 
 
