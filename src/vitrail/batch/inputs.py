@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vitrail.batch.video import VIDEO_SUFFIXES, Video, is_video
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.core.image import PICTURE_SUFFIXES, files_in
-from vitrail.formats.video import VIDEO_SUFFIXES, Video, is_video
 
 SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
 

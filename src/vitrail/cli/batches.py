@@ -16,11 +16,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from vitrail.batch.folder import Folder, output_folder
 from vitrail.batch.inputs import SUFFIXES, Outcome, Shot, check_stride, listed
 from vitrail.batch.resuming import Batch, Product
+from vitrail.batch.video import is_video
 from vitrail.batch.workers import check_jobs
 from vitrail.cli.compiling import announce_compilation
 from vitrail.cli.options import Running
 from vitrail.core.errors import InputError, VitrailError
-from vitrail.formats.video import is_video
 
 LOG_SECONDS = 30  # between lines of progress, where standard error is no terminal
 

@@ -13,6 +13,7 @@ from vitrail.batch.folder import Folder
 from vitrail.batch.inputs import Outcome
 from vitrail.batch.resuming import Batch
 from vitrail.batch.stamps import stamp_of
+from vitrail.batch.video import Video, is_video, writing_video
 from vitrail.cli.batches import Job, counted, printable
 from vitrail.cli.searching import FindTask
 from vitrail.core.errors import InputError
@@ -21,7 +22,6 @@ from vitrail.core.image import save_picture
 from vitrail.drawing.detections import annotated
 from vitrail.formats.coco import coco_writer
 from vitrail.formats.results import Record, Writer, csv_rows, detection_csv, json_lines, rounded
-from vitrail.formats.video import Video, is_video, writing_video
 from vitrail.formats.yolo import data_yaml
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.library import Library

@@ -5,7 +5,7 @@ import pytest
 from support.batch import fade, video
 
 from vitrail import InputError, VitrailError
-from vitrail.formats.video import Video, writing_video
+from vitrail.batch.video import Video, writing_video
 
 RED_ON_TOP = np.zeros((32, 48, 3), np.uint8)
 RED_ON_TOP[:16] = 220, 0, 0
