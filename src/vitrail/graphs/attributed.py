@@ -134,7 +134,7 @@ class AttributedGraph:
         return from_networkx(graph, circular)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = {
+        fields: dict[str, Any] = {
             key: dict(value) if isinstance(value, Mapping) else value for key, value in vars(self).items()
         }
         return functools.partial(AttributedGraph, **fields), ()

@@ -70,7 +70,7 @@ def align(graphs: Structure, prototype_of: Array, labels: Array, pruning: Prunin
 
 
 def _tally(keys: Array, owner: Array, counted: Array, least: Array, most: int) -> tuple[Array, Array, Array]:
-    """The distinct keys that are common enough, which of them each key is (or NULL), and how often each occurs."""
+    """The distinct keys that are common enough, which of them each key is (or NULL), and their counts."""
     distinct, first, inverse, seen = np.unique(keys[counted], True, True, True)
     prototype = owner[counted][first]
     kept = (seen >= least[prototype]) & (_ranks(prototype, -seen) < most)

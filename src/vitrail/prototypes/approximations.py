@@ -1,4 +1,4 @@
-"""The paper's three approximations. Each rates the vertex pairs, and the search then leaves out the poor ones."""
+"""The paper's three approximations. Each rates the vertex pairs, and the search leaves out poor ones."""
 
 import time
 from typing import Literal, TypeAlias
@@ -55,7 +55,7 @@ def _usual_saving(change: Array, axis: int) -> float:
 
 def _neighbours(arc_at: Array, none: int) -> tuple[Array, Array]:
     """Each vertex's run in a list of neighbours, in either direction; and that list."""
-    joined = ((arc_at < none) | (arc_at.T < none)) & ~np.eye(len(arc_at), dtype=bool)
+    joined = ((arc_at < none) | (none > arc_at.T)) & ~np.eye(len(arc_at), dtype=bool)
     return starts_of(joined.sum(axis=1)), settled(np.nonzero(joined)[1], np.int64)
 
 

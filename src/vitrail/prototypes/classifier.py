@@ -27,6 +27,7 @@ from vitrail.prototypes.synthesis import cluster_in_turn, grow, space_of, usual_
 
 Synthesis: TypeAlias = Literal["auto"] | Clusterer
 
+FULL_WORK = 200_000  # table entries for one pair that is matched with more than its first-order costs
 QUERY_BATCH = 1_000  # graphs that are packed at once
 
 
@@ -184,11 +185,13 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Derive all that classifying needs. The classifier changes only once that has worked."""
         names, classes = np.unique(learned.labels, return_inverse=True)
         layout = layout_of(learned.graphs)
+        if self.planar and any(graph.arc_order is None and graph.arc_count for graph in learned.graphs):
+            raise InputError("planar matching needs an arc_order on every graph")
         space = space_of(pack(learned.graphs, layout), layout, self.density, self._costs(), learned.anchor)
         ballots = [
             Ballot(space, voter.grouping, classes, np.arange(len(classes))) for voter in learned.voters
         ]
-        vars(self).pop("_prototypes", None)
+        self.__dict__.pop("_prototypes", None)
         self._learned, self._ballots, self.classes_ = learned, ballots, names
         self._space: Space = space
         return self
@@ -210,7 +213,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 if bounds[row, column] > costs[row].min() + margin:
                     break
                 pair = prototype_pair(graph, prototypes[column], self._space.costs, self.planar)
-                costs[row, column] = solve(pair, self.method, THRESHOLD, math.inf, slices=1).cost
+                costs[row, column] = solve(pair, self.method, THRESHOLD, math.inf, FULL_WORK).cost
         return costs
 
     def __getstate__(self) -> dict[str, Any]:
@@ -218,7 +221,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "_learned" in state:
             self._settle(self._learned)
 

@@ -32,7 +32,7 @@ class Clustering:
     threshold: float  # the one that was used
 
     def __repr__(self) -> str:
-        return f"Clustering({len(self.labels)} graphs, {len(self.prototypes)} prototypes, threshold {self.threshold:.3g})"
+        return f"Clustering({len(self.labels)} graphs, {len(self.prototypes)} prototypes)"
 
 
 def cluster_graphs(

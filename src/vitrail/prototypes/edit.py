@@ -108,7 +108,7 @@ def edit_distances(
     found = match_many(
         pack(rows, layout), edit_blocks(pack(columns, layout), layout, costs), Effort(int(work))
     )
-    return found.cost.clip(0), found.lower_bound.clip(0)
+    return found.cost, found.lower_bound.clip(0)
 
 
 def edit_blocks(graphs: Packed, layout: Layout, costs: EditCosts) -> list[EditTargets]:

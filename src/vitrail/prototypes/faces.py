@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,28 +42,31 @@ PARTS = {
 def face_graph(landmarks: ArrayLike, hidden: Iterable[str] = ()) -> AttributedGraph:
     """The graph of a face. It is the same wherever the face lies and however it is turned in the picture.
 
-    Each of the five vertices has its `part`, its shape at unit size, and the logarithm of its size. Each of the
-    ten arcs has the distances between the two parts' key points, likewise as a shape and a size. Every one has
-    its own attribute names, so that a classifier learns how each varies within a person.
+    Each of the five vertices has its `part`, its shape at unit size, and the logarithm of its size. Each of
+    the ten arcs has the shape of its two parts together, then the distances between their key points. Every
+    element has attribute names of its own, so that a classifier learns how each varies within a person. Only
+    the five sizes depend on the picture's scale.
 
     Args:
         landmarks: (68, 2) x and y.
-        hidden: Any of "outline", "left_eye", "right_eye", "nose" and "mouth". Their landmarks are not used, and
-            their vertices and arcs stay, as unobserved. A part with a NaN landmark is hidden too.
+        hidden: Any of "outline", "left_eye", "right_eye", "nose" and "mouth". Their landmarks are not used,
+            and their vertices and arcs stay, as unobserved. A part with a NaN landmark is hidden too.
     """
     points = _visible_points(landmarks, {hidden} if isinstance(hidden, str) else set(hidden))
-    names, pairs = list(PARTS), list(itertools.combinations(range(len(PARTS)), 2))
-    shapes, distances = {}, {}
+    vertices, arcs = [], []
     for name, part in PARTS.items():
-        axis = points[part.head].mean() - points[part.tail].mean()
-        upright = (points[part.points] - points[part.points].mean()) * np.exp(-1j * np.angle(axis))
-        shapes[name] = np.concatenate([upright.real, upright.imag])
-    for first, second in itertools.combinations(names, 2):
-        distances[f"{first}_to_{second}"] = np.abs(
-            points[PARTS[first].keys, None] - points[PARTS[second].keys]
-        ).ravel()
-    vertices = {"part": np.array(names), **_one_each(shapes)}
-    return AttributedGraph(len(names), pairs, vertex_attributes=vertices, arc_attributes=_one_each(distances))
+        shape = _upright(points, part.points, part)
+        vertices.append({name: shape / _size(shape), f"{name}_size": np.log(_size(shape))})
+    for (name, part), (other_name, other) in itertools.combinations(PARTS.items(), 2):
+        distances = np.abs(points[part.keys, None] - points[other.keys]).ravel()
+        shape = _upright(points, part.points + other.points, part)
+        arcs.append({f"{name}_with_{other_name}": np.append(shape, distances) / _size(shape)})
+    return AttributedGraph(
+        len(PARTS),
+        list(itertools.combinations(range(len(PARTS)), 2)),
+        vertex_attributes={"part": np.array(list(PARTS)), **_one_each(vertices)},
+        arc_attributes=_one_each(arcs),
+    )
 
 
 def face_landmarks(image: ImageLike, model: PathLike) -> Array:
@@ -112,7 +116,7 @@ def _visible_points(landmarks: ArrayLike, hidden: set[str]) -> Array:
         raise InputError(f"landmarks must be ({LANDMARKS}, 2) finite x and y, and have shape {given.shape}")
     if unknown := hidden - set(PARTS):
         raise InputError(f"{unknown.pop()!r} is not a part of a face: they are {', '.join(PARTS)}")
-    points = given[:, 0] + 1j * given[:, 1]
+    points: Array = given[:, 0] + 1j * given[:, 1]
     for name, part in PARTS.items():
         own = points[part.points]
         if name in hidden or np.isnan(own).any() or (own == own[0]).all():
@@ -122,12 +126,22 @@ def _visible_points(landmarks: ArrayLike, hidden: set[str]) -> Array:
     return points
 
 
-def _one_each(vectors: dict[str, Array]) -> dict[str, Array]:
-    """Attributes that give element k the k-th vector, as its direction and the logarithm of its length."""
+def _upright(points: Array, chosen: list[int], part: Part) -> Array:
+    """The x and then the y of some landmarks, from their centre and along a part's axis."""
+    axis = points[part.head].mean() - points[part.tail].mean()
+    turned = (points[chosen] - points[chosen].mean()) * np.exp(-1j * np.angle(axis))
+    return np.concatenate([turned.real, turned.imag])
+
+
+def _size(vector: Array) -> float:
+    return math.sqrt(vector @ vector / len(vector)) or math.nan
+
+
+def _one_each(records: list[dict[str, Array]]) -> dict[str, Array]:
+    """Attributes that are each observed on one element alone."""
     attributes = {}
-    for place, (name, vector) in enumerate(vectors.items()):
-        size = np.sqrt(np.mean(vector**2)) or np.nan
-        attributes[name] = np.full((len(vectors), len(vector)), np.nan)
-        attributes[f"{name}_size"] = np.full(len(vectors), np.nan)
-        attributes[name][place], attributes[f"{name}_size"][place] = vector / size, np.log(size)
+    for place, record in enumerate(records):
+        for name, value in record.items():
+            attributes[name] = np.full((len(records), *np.shape(value)), np.nan)
+            attributes[name][place] = value
     return attributes

@@ -1,4 +1,4 @@
-"""The state that every kind of synthesis works on: which prototype each graph is in, and under what labels."""
+"""What every kind of synthesis works on: which prototype each graph is in, and under what labels."""
 
 from dataclasses import dataclass
 
@@ -72,7 +72,7 @@ class Space:
         ]
 
     def distances(self, found: Matches, chosen: Array) -> Array:
-        """Costs as a share of what the chosen graphs cost as clutter, so that small and large ones compare."""
+        """Costs as a share of what the chosen graphs cost as clutter, so that all sizes compare."""
         graphs = self.graphs.take(chosen)
         empty = np.zeros(1, np.int64)
         nothing = Grouping(empty, np.full(len(self.graphs.vertex_values), NULL))

@@ -83,7 +83,7 @@ def match_block(
     leaders: Array,
     mapping: Array,
 ) -> Array:
-    """Costs and lower bounds, (2, graphs, targets). Updates each graph's lowest costs and its best mapping."""
+    """Costs and lower bounds, (2, graphs, targets). Updates each graph's lowest costs and best mapping."""
     count = len(targets.vertex_starts) - 1
     found, waiting = np.empty((2, len(leaders), count)), np.empty(count)
     for graph in range(len(leaders)):

@@ -1,4 +1,4 @@
-"""`match`: the distance from a graph to a prototype (eq. 1) or to another graph, and the mapping that gives it."""
+"""`match`: the distance from a graph to a prototype (eq. 1) or to another graph, with its mapping."""
 
 import functools
 import math
@@ -23,6 +23,7 @@ from vitrail.prototypes.constraints import (
     with_order,
 )
 from vitrail.prototypes.edit import EditCosts, EditTargets, call_substitutions, metrics_of
+from vitrail.prototypes.many import Effort, match_block
 from vitrail.prototypes.model import PrototypeCosts
 from vitrail.prototypes.packing import Layout, Packed, Structure, checked_graphs, layout_of, pack, pack_like
 from vitrail.prototypes.problem import TOLERANCE, Problem, Tables, problem_of
@@ -43,8 +44,10 @@ TERMS = (
 )
 THRESHOLD = 0.05
 SLICE_WORK = 2_000_000  # table entries between two looks at the clock: a few milliseconds
+SMALL_PAIR = 150  # entries of the vertex table
 UNIT_COSTS = EditCosts()
 
+_ONE_GO, _NO_LEADER, _NO_TERMS = Effort(100_000), np.full((1, 1), np.inf), dict.fromkeys(TERMS, 0.0)
 _packed: weakref.WeakKeyDictionary[AttributedGraph, tuple[Layout, Packed]] = weakref.WeakKeyDictionary()
 
 
@@ -60,7 +63,8 @@ class Match:
 
     def __repr__(self) -> str:
         proof = "optimal" if self.optimal else f"at least {self.lower_bound:.6g}"
-        return f"Match(cost {self.cost:.6g}, {proof}, {(self.mapping != NULL).sum()} of {len(self.mapping)} vertices)"
+        matched = np.count_nonzero(self.mapping != NULL)
+        return f"Match(cost {self.cost:.6g}, {proof}, {matched} of {len(self.mapping)} vertices)"
 
 
 class Pair(NamedTuple):
@@ -89,7 +93,7 @@ def match(
     Match(cost 4, optimal, 3 of 3 vertices)
 
     Args:
-        costs: `EditCosts` for a graph (by default unit costs), or `PrototypeCosts` (by default the prototype's).
+        costs: `EditCosts` for a graph (by default unit costs), or `PrototypeCosts` (by default its own).
         method: "exact" is branch and bound. The approximations first forbid unlikely vertex pairs: by the
             distance of "expanded" vertices, by "relaxation", or by "expanded_relaxation", which is both.
         threshold: How unlikely, in 0..1 of the likeliest pair of the same vertex.
@@ -127,49 +131,62 @@ def prototype_pair(graph: Packed, prototype: Prototype, costs: PrototypeCosts, p
     return Pair(graph.structure, prototype.structure, prototype.tables(graph, costs), constraints)
 
 
-def solve(pair: Pair, method: Method, threshold: float, deadline: float, slices: float = math.inf) -> Match:
-    """Search until the best mapping is proved, the clock passes the deadline, or so many slices are used."""
+def solve(pair: Pair, method: Method, threshold: float, deadline: float, work: float = math.inf) -> Match:
+    """Search until the best mapping is proved, the clock passes the deadline, or so much `work` is done."""
+    if method == "exact" and pair.constraints is UNCONSTRAINED and (found := _solve_at_once(pair)):
+        return found
     problem = problem_of(pair.graph, 0, pair.target, 0, pair.tables)
     if method == "exact":
-        search = _search(problem, pair.constraints, deadline, slices)
-        lower_bound = search.status[LOWER_BOUND]
+        search = bounded = _search(problem, pair.constraints, deadline, work)
     else:
-        lower_bound = _search(problem, pair.constraints, deadline, 0).status[LOWER_BOUND]
-        search = _search(restricted(problem, method, threshold, deadline), pair.constraints, deadline, slices)
-    slack = TOLERANCE * problem.base
-    cost = float(search.status[BEST_COST]) if search.status[BEST_COST] > slack else 0.0
-    optimal = bool(lower_bound >= cost - slack)
-    terms = _terms(pair, problem, search.best, cost)
-    return Match(cost, search.best, cost if optimal else max(float(lower_bound), 0.0), optimal, terms)
+        bounded = _search(problem, pair.constraints, deadline, 0)
+        search = _search(restricted(problem, method, threshold, deadline), pair.constraints, deadline, work)
+    cost, lower_bound = float(search.status[BEST_COST]), max(float(bounded.status[LOWER_BOUND]), 0.0)
+    optimal = lower_bound >= cost - TOLERANCE * problem.base
+    broken = []
+    if len(pair.constraints.weights):
+        broken = (
+            pair.constraints.weights * broken_relations(problem, pair.constraints, search.best)
+        ).tolist()
+    terms = _terms(pair.tables, search.best, cost, broken)
+    return Match(cost, search.best, cost if optimal else lower_bound, optimal, terms)
 
 
-def _search(problem: Problem, constraints: Constraints, deadline: float, slices: float) -> Search:
-    """With no slices, only the first node."""
-    search = new_search(*problem.vertex_change.shape)
-    work = (
-        100
-        + 4 * problem.vertex_change.size
-        + problem.arc_change.size
-        + constraints.arc_relations.size
-        + constraints.vertex_relations.size
+def _solve_at_once(pair: Pair) -> Match | None:
+    """Try a small pair in one call, as handing a search back and forth takes longer than the search."""
+    if pair.tables.vertex.size > SMALL_PAIR:
+        return None
+    leaders, mapping = _NO_LEADER.copy(), np.empty(len(pair.tables.vertex) - 1, np.int32)
+    found = match_block(pair.graph, pair.target, pair.tables, UNCONSTRAINED, _ONE_GO, leaders, mapping)
+    cost = found.item(0)
+    return (
+        Match(cost, mapping, cost, True, _terms(pair.tables, mapping, cost, []))
+        if found.item(1) >= cost
+        else None
     )
+
+
+def _search(problem: Problem, constraints: Constraints, deadline: float, work: float) -> Search:
+    """The first node is visited in any case."""
+    search = new_search(*problem.vertex_change.shape)
+    relations = constraints.vertex_relations.size + constraints.arc_relations.size
+    node_work = 100 + 4 * problem.vertex_change.size + problem.arc_change.size + relations
     while True:
-        advance(problem, constraints, search, 1 + (SLICE_WORK // work if slices else 0), math.inf, math.inf)
-        slices -= 1
+        advance(problem, constraints, search, 1 + int(min(work, SLICE_WORK)) // node_work, math.inf, math.inf)
+        work -= max(SLICE_WORK, node_work)
         if (
             search.status[LOWER_BOUND] >= search.status[BEST_COST]
-            or slices <= 0
+            or work <= 0
             or time.perf_counter() > deadline
         ):
             return search
 
 
-def _terms(pair: Pair, problem: Problem, mapping: Array, cost: float) -> dict[str, float]:
-    terms = dict.fromkeys(TERMS, 0.0)
-    if len(pair.constraints.weights):
-        broken = broken_relations(problem, pair.constraints, mapping)
-        terms |= zip(TERMS[2:], (pair.constraints.weights * broken).tolist(), strict=True)
-    terms["vertices"] = _vertex_cost(pair.tables.vertex, mapping)
+def _terms(tables: Tables, mapping: Array, cost: float, second_order_terms: list[float]) -> dict[str, float]:
+    terms = _NO_TERMS.copy()
+    if second_order_terms:
+        terms.update(zip(TERMS[2:], second_order_terms, strict=True))
+    terms["vertices"] = _vertex_cost(tables.vertex, mapping)
     terms["arcs"] = max(cost - sum(terms.values()), 0.0)
     return terms
 
@@ -212,5 +229,6 @@ def _packed_alone(graph: AttributedGraph) -> tuple[Layout, Packed]:
 @functools.cache
 def _compile(method: Method) -> None:
     """Load the kernels before the clock starts."""
-    arc = AttributedGraph(2, [(0, 1)])
-    solve(_edit_pair(arc, arc, UNIT_COSTS, False), method, THRESHOLD, math.inf)
+    arc = AttributedGraph(2, [(0, 1)], arc_order=[(0, 0)])
+    for planar in (False, True):
+        solve(_edit_pair(arc, arc, UNIT_COSTS, planar), method, THRESHOLD, math.inf)

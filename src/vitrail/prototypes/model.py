@@ -29,9 +29,9 @@ class PrototypeCosts:
     """The constants of the distance from a graph to a prototype (eq. 2 to 7).
 
     Args:
-        weights: K1 to K8: vertices and arcs; antagonism, occurrence and existence, each of vertices and of arcs.
-        floor: The paper's K_pr. An element costs ln p / ln floor, and at most 1. With None it costs -ln p, and
-            each attribute little more than it would as clutter, which suits attributes of any number and scale.
+        weights: K1 to K8: first order, antagonism, occurrence and existence, each of vertices, then of arcs.
+        floor: The paper's K_pr. An element costs ln p / ln floor, and at most 1. With None it costs -ln p,
+            and each attribute little more than as clutter, which suits attributes of any number and scale.
     """
 
     weights: tuple[float, ...] = (1, 1, 0, 0, 0, 0, 0, 0)

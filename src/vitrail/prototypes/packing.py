@@ -18,6 +18,7 @@ from vitrail.graphs.collection import as_words
 MAX_MATCHED_VERTICES = 1_000
 MAX_MATCHED_ARCS = 5_000
 MAX_MAGNITUDE = 1e50  # of an attribute, so that products of variances stay finite
+MAX_WIDTH = 4_096  # values of one attribute
 CATEGORICAL = -1.0
 
 
@@ -83,7 +84,8 @@ class Packed:
 def rows_of(starts: Array, chosen: Array) -> Array:
     """The runs starts[k]:starts[k + 1] of the chosen k, one after another."""
     counts = starts[chosen + 1] - starts[chosen]
-    return np.repeat(starts[chosen + 1] - np.cumsum(counts), counts) + np.arange(counts.sum())
+    rows: Array = np.repeat(starts[chosen + 1] - np.cumsum(counts), counts) + np.arange(counts.sum())
+    return rows
 
 
 def batches(sizes: Array, limit: float) -> list[Array]:
@@ -174,6 +176,9 @@ def _columns(graphs: Iterable[tuple[Mapping[str, Array], Mapping[str, float]]]) 
                 period = CATEGORICAL if is_categorical(values) else circular.get(name, 0.0)
                 if name not in found or (period and found[name].period != CATEGORICAL):
                     found[name] = Column(name, values.size // len(values), period)
+    for name, width, _ in found.values():
+        if width > MAX_WIDTH:
+            raise InputError(f"the attribute {name!r} has {width:,} values, past the limit of {MAX_WIDTH:,}")
     return tuple(sorted(found.values()))
 
 

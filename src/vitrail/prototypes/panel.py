@@ -5,7 +5,7 @@ shows on graphs that are held out, so nobody has to say.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,10 +43,11 @@ MAX_HELD_OUT = 1_000  # graphs
 WEIGHING_WORK = 3e8  # table entries for one voter's held-out graphs, and so about ten seconds
 LEAST_HELD_OUT = 50  # a voter too slow to be tried on so many is left out
 THRIFT = 0.04  # the share by which the held-out loss must fall, for e times the work
-CHEAP = 20_000  # table entries: a query that needs fewer is quick enough
+CHEAP = 80_000  # table entries: a query that needs fewer is quick enough
 PAIR_OVERHEAD = 100  # in table entries
-QUERY_WORK = 40_000  # see `Effort`: what the prototypes of one voter share
-RIDGE = 20.0  # in nats: how much uneven weights must earn
+QUERY_WORK = 25_000  # see `Effort`: what the prototypes of one voter share
+LEAST_SAY = 0.1  # a voter with less, beside the one with most, is dropped
+RIDGE = 10.0  # in nats: how much uneven weights must earn
 
 
 @dataclass(eq=False)
@@ -76,13 +77,15 @@ class Ballot:
         )
         # Chance differences in cost grow as the root of the number of values.
         self.margin = 5 + 3 * float(np.sqrt(observed / len(space.graphs)))
+        if space.costs.floor:  # Its costs are not in nats, and no runner-up adds to a class's score.
+            self.margin *= max(space.costs.weights[:2]) / -np.log(space.costs.floor) / 2 or 1
 
     def match(self, graphs: Packed) -> Matches:
         """The first-order cost of each encoded graph and each prototype, where it is near the lowest."""
         return match_many(graphs, self.blocks, Effort(QUERY_WORK // len(self.classes), 1, self.margin))
 
     def scores(self, costs: Array) -> Array:
-        """(graphs, classes), highest for the likeliest. With the paper's costs, the nearest prototype decides."""
+        """(graphs, classes), highest for the likeliest. With a floor, the nearest prototype decides."""
         excess = costs - costs.min(axis=1, keepdims=True)
         if self._likelihood:
             mixture = (self._shares @ np.where(excess < self.margin, np.exp(-excess), 0).T).T
@@ -101,7 +104,7 @@ def learn_scales(
     classes: Array,
     random: np.random.Generator,
 ) -> Grouping:
-    """One prototype for each class, whose spread gives the scales: each is improved with the other in turn."""
+    """One prototype for each class, whose spread gives the scales: each improves the other in turn."""
     grouping = Grouping.apart(graphs)
     for round_ in range(SCALE_ROUNDS):
         space = space_of(graphs, layout, density, costs, grouping if round_ else None)
@@ -140,19 +143,26 @@ def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.rand
     truth = classes[np.concatenate(folds)]
     scores = {place: _held_out_scores(space, voters[place].grouping, classes, folds) for place in kept}
 
-    def merit(places: list[int]) -> float:
-        loss, _ = _weigh(np.stack([scores[place] for place in places]), truth)
-        return -float(np.log(loss) + THRIFT * np.log(CHEAP + work[places].sum()))
+    def weigh(places: list[int]) -> tuple[float, Array]:
+        return _weigh(np.stack([scores[place] for place in places]), truth)
 
-    while len(kept) > 1:
-        fewer = max(([other for other in kept if other != place] for place in kept), key=merit)
-        if merit(fewer) < merit(kept):
+    kept = list(
+        {scores[place].round(6).tobytes(): place for place in reversed(kept)}.values()
+    )  # One of each.
+    kept.sort(key=lambda place: work[place])
+    while len(kept) > 1 and work[kept].sum() > CHEAP:
+        loss_ratio, work_ratio = (
+            weigh(kept[:-1])[0] / weigh(kept)[0],
+            work[kept].sum() / work[kept[:-1]].sum(),
+        )
+        if np.log(loss_ratio) > THRIFT * np.log(work_ratio):
             break
-        kept = fewer
-    _, weights = _weigh(np.stack([scores[place] for place in kept]), truth)
+        kept.pop()
+    weights = weigh(kept)[1]
+    kept = [place for place, weight in zip(kept, weights, strict=True) if weight >= LEAST_SAY * weights.max()]
     return [
-        Voter(voters[place].grouping, float(weight), voters[place].grows)
-        for place, weight in zip(kept, weights, strict=True)
+        replace(voters[place], weight=float(weight))
+        for place, weight in zip(kept, weigh(kept)[1], strict=True)
     ]
 
 

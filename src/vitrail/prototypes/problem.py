@@ -29,7 +29,7 @@ class Tables(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """A mapping costs `base`, plus a change for each mapped vertex and each target arc with both ends taken."""
+    """A mapping costs `base`, plus a change for each mapped vertex and each target arc between two."""
 
     base: float
     vertex_change: Array  # (n, m); inf forbids a pair
@@ -129,7 +129,7 @@ def fill_field(problem: Problem, mapping: Array, field: Array) -> None:
 
 @inline
 def descend(problem: Problem, mapping: Array, holder: Array, field: Array) -> None:
-    """Lower the first-order cost by moving one vertex, or trading places with another, until nothing helps."""
+    """Lower the first-order cost by moving one vertex, or swapping two, until nothing helps."""
     n, m = field.shape
     find_holders(mapping, holder)
     fill_field(problem, mapping, field)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
@@ -31,7 +32,7 @@ class Prototype:
             of one random vertex, and -1 leaves a vertex out. By default each vertex's own number.
         density: "smooth", or the paper's fuzzy "histogram".
         costs: What `match` charges by default.
-        scales: Another prototype's, to make their costs comparable. By default they are learned from `graphs`.
+        scales: Another prototype's, to make their costs comparable. By default they are learned here.
         pruning: Which elements to keep. By default all, up to the limits of matching.
 
     Attributes:
@@ -88,7 +89,7 @@ class Prototype:
 
     @cached_property
     def arc_order(self) -> Array:
-        """(b, 2) each arc's place around its ends, from the first graph that holds it. NaN if graphs have none."""
+        """(b, 2) each arc's place around its ends, as the first graph with it has it. NaN if unknown."""
         graphs, order = self._packed.structure, np.full((len(self.arcs), 2), np.nan)
         if np.isnan(self._packed.arc_order).any():
             return order
@@ -151,6 +152,23 @@ class Prototype:
             costs=self.costs,
             scales=self._shared_scales,
         )
+
+    def draw(self, *, size: int = 320, title: str = "", y_up: bool = False) -> Array:
+        """An RGB picture of the mean graph, in which rare vertices and arcs are faint."""
+        from vitrail.drawing.graphs import draw_graph
+
+        held = self._alignment.arc_seen / len(self.graphs)
+        return draw_graph(
+            self.mean_graph(),
+            size=size,
+            title=title,
+            y_up=y_up,
+            vertex_strength=self.vertex_probability,
+            arc_strength=held,
+        )
+
+    def _repr_png_(self) -> bytes | None:
+        return Image.fromarray(self.draw())._repr_png_()
 
     def tables(self, graphs: Packed, costs: PrototypeCosts) -> Tables:
         """The first-order costs of graphs that are packed in this prototype's layout."""

@@ -94,6 +94,8 @@ def advance(
         )
         status[NODES] += 1
         nodes -= 1
+    if status[BEST_COST] <= slack:
+        status[BEST_COST] = 0.0
     lowest = min(status[BEST_COST], ceiling)
     for level in range(depth + 1):
         for option in range(m + 1):
@@ -178,7 +180,7 @@ def _estimate(problem: Problem, mapping: Array, room: _Room) -> tuple[int, int]:
     """Fill `room.estimate` with the least that each free pair can add. Returns its shape.
 
     Arcs to decided vertices count in full. An arc between undecided vertices gives half its saving to each
-    end; the saving is at most the best for each of the graph's arcs, and at most that for each of the target's.
+    end; a pair saves no more than if each of the graph's arcs, or of the target's, took its favourite.
     """
     fill_field(problem, mapping, room.field)
     rows = columns = arcs = 0

@@ -1,4 +1,4 @@
-"""Ways to put graphs into prototypes. Each changes a `Grouping` for the graphs that it is given, such as a class."""
+"""Ways to put graphs into prototypes. Each changes a `Grouping` for some graphs, such as one class."""
 
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -24,7 +24,7 @@ MAX_LINKED_GRAPHS = 5_000
 
 
 def grow(space: Space, grouping: Grouping, chosen: Array, seeds: int) -> None:
-    """Start from the first `seeds` graphs, and let the others join, in batches that grow with the prototypes."""
+    """Start from the first `seeds` graphs, and let the others join, in ever larger batches."""
     done = seeds
     while done < len(chosen):
         batch = chosen[done : done + max(1, done // 3)]
@@ -52,7 +52,7 @@ def cluster_in_turn(space: Space, grouping: Grouping, chosen: Array, threshold: 
 def cluster_by_linkage(
     space: Space, grouping: Grouping, chosen: Array, threshold: float, linkage: Linkage
 ) -> None:
-    """Hierarchical clustering. Two clusters take their common labelling from the pair that makes their link."""
+    """Hierarchical clustering. Two clusters take their common labelling from the pair that links them."""
     if len(chosen) > MAX_LINKED_GRAPHS:
         raise InputError(
             f"hierarchical clustering takes up to {MAX_LINKED_GRAPHS:,} graphs: cluster dynamically"
@@ -83,7 +83,7 @@ def cluster_by_linkage(
 
 
 def usual_threshold(space: Space) -> float:
-    """Halfway from the usual distance to a graph's nearest neighbour to the usual distance between any two."""
+    """Halfway from the usual distance to a graph's nearest neighbour to that between any two."""
     sample = _sample(space.graphs)
     if len(sample) < 3:
         return np.inf

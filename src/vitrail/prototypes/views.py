@@ -14,26 +14,29 @@ from vitrail.regions.adjacency import region_graph
 from vitrail.regions.segmenting import segment
 
 SIDE = 128  # pixels: a larger view is scaled down to this, on its longer side
+FINEST_LEVEL = 0.1  # of the hierarchy: finer regions of a plain object are noise
 OPAQUE = 128
 
 
 def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -> AttributedGraph:
-    """The graph of a picture that shows one object, filling most of the frame. Transparent parts are left out.
+    """The graph of a picture that one object mostly fills. Transparent parts are left out.
 
-    A vertex is a region, with its `appearance` (the mean of L, a and b, then the roots of their deviations) and its
-    `geometry` (the centroid's x and y, their deviations, and the root of the area, all as shares of the picture's
-    longer side, from its centre). An arc joins regions that touch, and has the root of their border's `length`.
+    A vertex is a region, with its mean `lab` colour, its `texture` (the roots of the deviations of L, a and
+    b) and its `geometry` (x and y from the picture's centre, their deviations, and the root of the area, all
+    as shares of the longer side). An arc joins regions that touch, and has the root of the border's `length`.
 
     Args:
         image: A path, a Pillow image or an RGB array.
-        regions: How many to cut the picture into.
+        regions: How many to cut the picture into, at most.
         hue_only: Give the paper's graph instead, whose only attribute is each region's mean `hue` in degrees.
     """
     name = str(image) if isinstance(image, str | os.PathLike) else ""
     rgb, inside = _shrunk(as_rgba(image))
     if not inside.any():
         raise InputError(f"{name or 'the picture'} is wholly transparent")
-    labels = segment(rgb, regions=regions, mask=None if inside.all() else inside).labels
+    found = segment(rgb, regions=regions, mask=None if inside.all() else inside)
+    assert found.hierarchy is not None
+    labels = min(found.labels, found.hierarchy.labels(level=FINEST_LEVEL), key=np.max)
     graph = region_graph(labels, rgb)
     area, side = graph.vertex_attributes["area"], max(labels.shape)
 
@@ -61,7 +64,8 @@ def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -
         graph.vertex_count,
         graph.arcs,
         vertex_attributes={
-            "appearance": np.hstack([colour, texture]),
+            "lab": colour,
+            "texture": texture,
             "geometry": np.column_stack([centroid, extent, np.sqrt(area)]) / side,
         },
         arc_attributes={"length": np.sqrt(graph.arc_attributes["length"] / side)},

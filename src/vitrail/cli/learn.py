@@ -1,0 +1,78 @@
+"""`vitrail learn`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from vitrail.cli.compiling import announce_compilation
+from vitrail.core.errors import InputError
+
+if TYPE_CHECKING:
+    from vitrail.graphs.attributed import AttributedGraph
+
+MAX_DRAWN = 400  # classes
+
+
+def learn(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    synthesis: Literal["auto", "dynamic", "single", "complete"] = "auto",
+    threshold: float | None = None,
+    faces: Path | None = None,
+    draw: Path | None = None,
+    seed: int = 0,
+) -> None:
+    """Learn class prototypes, and write a classifier for `vitrail classify`.
+
+    Args:
+        data: A folder with a subfolder of pictures or graphs for each class; or graphs with their classes, as
+            a .cxl, .gxl or .graphml file or a TUDataset folder.
+        out: The file to write.
+        synthesis: auto is the most accurate; the others are dynamic and hierarchical clustering.
+        threshold: For clustering: higher gives fewer prototypes. By default it is learned.
+        faces: dlib's shape_predictor_68_face_landmarks.dat, to take the pictures as photos of faces.
+        draw: A .png file in which to draw the largest prototype of each class.
+        seed: Fixes the order in which auto takes the graphs.
+    """
+    from vitrail.core.image import PICTURE_SUFFIXES, save_picture
+    from vitrail.drawing.graphs import sheet
+    from vitrail.formats.graph_files import holds_graphs
+    from vitrail.prototypes.classifier import PrototypeClassifier
+
+    if out.is_dir() or holds_graphs(out) or out.suffix.lower() in {*PICTURE_SUFFIXES, ".dat"}:
+        raise InputError(
+            f"--out {out} is a folder, or has the name of an input: give a file such as my.vitrail"
+        )
+    if draw and (draw.suffix.lower() != ".png" or draw.resolve().is_relative_to(data.resolve())):
+        raise InputError(f"--draw {draw} must be a .png file outside {data}")
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}")
+    announce_compilation()
+    graphs, classes = _examples(data, faces)
+    classifier = PrototypeClassifier(synthesis=synthesis, threshold=threshold, random_state=seed)
+    classifier.fit(graphs, classes).save(out)
+    print(f"Learned {len(classifier.classes_)} classes from {len(graphs)} graphs: {out}")
+    if draw:
+        drawn = list(classifier.prototypes_.items())[:MAX_DRAWN]
+        save_picture(draw, sheet([own[0].draw(title=name) for name, own in drawn]))
+
+
+def _examples(data: Path, faces: Path | None) -> tuple[list["AttributedGraph"], list[str]]:
+    from vitrail.core.image import files_in
+    from vitrail.formats.graph_files import holds_graphs, read_graphs
+    from vitrail.prototypes.pictures import picture_graph
+
+    if not data.is_dir() or holds_graphs(data):
+        graphs, classes = read_graphs(data)
+        return graphs, classes.tolist()
+    pictures = files_in(data)
+    if not pictures:
+        raise InputError(f"{data} holds no pictures and no graphs")
+    names = [picture.relative_to(data).parts for picture in pictures]
+    if all(len(parts) == 1 for parts in names):
+        raise InputError(f"{data} has no subfolders: put the pictures of each class in a folder of its name")
+    for picture, parts in zip(pictures, names, strict=True):
+        if len(parts) == 1:
+            raise InputError(f"{picture} has no class: move it into a class's folder, or out of {data}")
+    return [picture_graph(picture, faces) for picture in pictures], [parts[0] for parts in names]
