@@ -2,10 +2,10 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from vitrail.batch.video import VIDEO_SUFFIXES, Video, is_video
 from vitrail.core.arrays import Array
@@ -14,6 +14,9 @@ from vitrail.core.files import PathLike
 from vitrail.core.image import PICTURE_SUFFIXES, files_in
 
 SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
+
+# Tells a file or folder that is no picture, and that a task reads whole, such as a set of graphs.
+IsBundle: TypeAlias = Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,14 @@ class Outcome(NamedTuple):
     reused: bool = False
 
 
-def listed(inputs: Iterable[PathLike], suffixes: frozenset[str] = SUFFIXES) -> list[str]:
+def listed(inputs: Iterable[PathLike], is_bundle: IsBundle | None = None) -> list[str]:
     """The files that these files, folders and globs name: in the order given, sorted within each, once each.
 
     An input that names no file stays in the list, to fail in its turn.
     """
     files: dict[str, str] = {}
     for given in (os.fspath(entry) for entry in inputs):
-        for name in _named_by(given, suffixes) or [given]:
+        for name in _named_by(given, is_bundle) or [given]:
             files.setdefault(os.path.abspath(name), name)  # noqa: PTH100 (no disk access)
     return list(files.values())
 
@@ -80,15 +83,17 @@ def check_stride(stride: int) -> None:
         raise InputError(f"stride is {stride}: give 1 for every frame, 2 for every other one, and so on")
 
 
-def _named_by(given: str, suffixes: frozenset[str]) -> list[str]:
+def _named_by(given: str, is_bundle: IsBundle | None) -> list[str]:
     literal = os.path.lexists(given)  # "[1].jpg" is a name before it is a pattern.
     if literal and not Path(given).is_dir():
         return [given]
     pattern = os.path.expanduser(given)  # noqa: PTH111 (no error without a home)
     names: list[str] = []
     for path in map(Path, [given] if literal else sorted(glob.glob(pattern, recursive=True))):  # noqa: PTH207
-        if path.is_dir():
-            names += map(str, files_in(path, suffixes))
-        elif path.suffix.lower() in suffixes:
+        if is_bundle and is_bundle(path):
+            names.append(str(path))
+        elif path.is_dir():
+            names += map(str, files_in(path, SUFFIXES))
+        elif path.suffix.lower() in SUFFIXES:
             names.append(str(path))
     return names

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vitrail.batch.folder import Folder
-from vitrail.batch.inputs import Outcome, Shot, shots_of
+from vitrail.batch.inputs import IsBundle, Outcome, Shot, shots_of
 from vitrail.batch.stamps import code_stamp, stamp_of
 from vitrail.batch.workers import in_order, without_pixels
 from vitrail.core.errors import InputError
@@ -37,6 +37,7 @@ class Batch:
     stride: int = 1
     jobs: int | None = None
     scheduler: str | None = None
+    is_bundle: IsBundle | None = None
 
     def run(self, files: Sequence[str]) -> Generator[Outcome, None, None]:
         """Each shot's outcome, in order, with its product's record as the value."""
@@ -66,6 +67,8 @@ class Batch:
         return stamp_of(code_stamp(), self.recipe)
 
     def _steps(self, source: str, stamp: str) -> Iterator[Shot | Outcome]:
+        if self.is_bundle and self.is_bundle(Path(source)):  # Never kept: its parts may change unseen.
+            return iter([Shot(source, Path(source).absolute())])
         if self.folder is None:
             return shots_of(source, self.stride)
         return self._resumed(self.folder, source, stamp)
@@ -95,7 +98,7 @@ class Batch:
     def _kept(self, outcome: Outcome, stamp: str) -> Outcome:
         product: Product = outcome.value
         try:
-            if self.folder is not None:
+            if self.folder is not None and outcome.shot.stem:
                 self.folder.keep(outcome.shot.stem, stamp, product.record, product.files)
         except InputError as error:
             return Outcome(outcome.shot, error=error)

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from vitrail.batch.folder import Folder, output_folder
-from vitrail.batch.inputs import SUFFIXES, Outcome, Shot, check_stride, listed
+from vitrail.batch.inputs import IsBundle, Outcome, Shot, check_stride, listed
 from vitrail.batch.resuming import Batch, Product
 from vitrail.batch.video import is_video
 from vitrail.batch.workers import check_jobs
@@ -28,8 +28,16 @@ LOG_SECONDS = 30  # between lines of progress, where standard error is no termin
 class Job:
     """One run of a command over its files."""
 
-    def __init__(self, files: list[str], folder: Folder | None, running: Running, stack: ExitStack) -> None:
+    def __init__(
+        self,
+        files: list[str],
+        folder: Folder | None,
+        running: Running,
+        is_bundle: IsBundle | None,
+        stack: ExitStack,
+    ) -> None:
         self.files, self.folder, self.running, self._stack = files, folder, running, stack
+        self._is_bundle = is_bundle
         self.tally: Counter[str] = Counter()
         self.on_failure: Callable[[str], None] = lambda message: None
 
@@ -42,7 +50,13 @@ class Job:
     def batch(self, task: Callable[[Shot], Product], recipe: object) -> Batch:
         """The task as this job runs it. `recipe` is what its product depends on, but the picture."""
         return Batch(
-            task, recipe, self.folder, self.running.stride, self.running.jobs, self.running.scheduler
+            task,
+            recipe,
+            self.folder,
+            self.running.stride,
+            self.running.jobs,
+            self.running.scheduler,
+            self._is_bundle,
         )
 
     def results(self, batch: Batch) -> Iterator[Outcome]:
@@ -72,16 +86,21 @@ class Job:
 
 @contextmanager
 def job_over(
-    inputs: Sequence[str | Path], out: Path | None, running: Running, suffixes: frozenset[str] = SUFFIXES
+    inputs: Sequence[str | Path], out: Path | None, running: Running, is_bundle: IsBundle | None = None
 ) -> Iterator[Job]:
     """Yield the job for files, folders and globs. Then sum it up, and exit with 1 if any of it failed."""
     check_stride(running.stride)
     check_jobs(running.jobs)
-    files, start = listed(inputs, suffixes), time.monotonic()
-    if not any(os.path.exists(file) and not os.path.isdir(file) for file in files):  # noqa: PTH110, PTH112
+    files, start = listed(inputs, is_bundle), time.monotonic()
+    if not any(
+        path.exists() and (not path.is_dir() or (is_bundle and is_bundle(path))) for path in map(Path, files)
+    ):
         names = printable(", ".join(map(str, inputs[:5])))
         missing = len(files) == 1 and not os.path.lexists(files[0])
-        raise InputError(f"there are no pictures in {names}" + ": no such file or folder" * missing)
+        raise InputError(
+            f"there are no {'pictures or graphs' if is_bundle else 'pictures'} in {names}"
+            + ": no such file or folder" * missing
+        )
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Quiet: a bad video is named once, by us.
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -91,7 +110,7 @@ def job_over(
         folder = None if out is None else stack.enter_context(output_folder(out))
         if folder is not None:  # Where the folder lies among the inputs, earlier outputs are not new inputs.
             files = [file for file in files if not folder.wrote(file)] or files
-        job = Job(files, folder, running, stack)
+        job = Job(files, folder, running, is_bundle, stack)
         try:
             yield job
         except BrokenPipeError:  # The reader, such as `head`, has what it wants.
@@ -99,7 +118,8 @@ def job_over(
             sys.exit(1)
     remarks = {"reused": "from an earlier run", "failed": "failed"}
     notes = "".join(f", {job.tally[key]:,} {words}" for key, words in remarks.items() if job.tally[key])
-    done = f"{counted(job.tally['done'], 'picture')} in {time.monotonic() - start:.1f} s{notes}"
+    done = counted(job.tally["done"], "input" if is_bundle else "picture")
+    done += f" in {time.monotonic() - start:.1f} s{notes}"
     print(f"vitrail: {done}" + (f"; results are in {out}" if out else ""), file=sys.stderr)
     if job.tally["failed"]:
         sys.exit(1)
