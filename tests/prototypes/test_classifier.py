@@ -3,6 +3,7 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -217,3 +218,7 @@ def test_a_damaged_file_gives_a_working_classifier_or_our_error(mixed, tmp_path)
             np.testing.assert_allclose(
                 PrototypeClassifier.load(path).predict_proba(graphs[:5]).sum(axis=1), 1
             )
+
+
+def test_a_file_of_the_first_version_still_opens():
+    assert PrototypeClassifier.load(Path(__file__).with_name("letters-version-1.vitrail")).score(*TEST) == 1

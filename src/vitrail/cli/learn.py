@@ -21,6 +21,7 @@ def learn(
     threshold: float | None = None,
     faces: Path | None = None,
     draw: Path | None = None,
+    y_up: bool = False,
     seed: int = 0,
 ) -> None:
     """Learn class prototypes, and write a classifier for `vitrail classify`.
@@ -33,6 +34,7 @@ def learn(
         threshold: For clustering: higher gives fewer prototypes. By default it is learned.
         faces: dlib's shape_predictor_68_face_landmarks.dat, to take the pictures as photos of faces.
         draw: A .png file in which to draw the largest prototype of each class.
+        y_up: Draw with y growing upwards, as in a plot.
         seed: Fixes the order in which auto takes the graphs.
     """
     from vitrail.core.image import PICTURE_SUFFIXES, save_picture
@@ -55,7 +57,7 @@ def learn(
     print(f"Learned {len(classifier.classes_)} classes from {len(graphs)} graphs: {out}")
     if draw:
         drawn = list(classifier.prototypes_.items())[:MAX_DRAWN]
-        save_picture(draw, sheet([own[0].draw(title=name) for name, own in drawn]))
+        save_picture(draw, sheet([own[0].draw(title=name, y_up=y_up) for name, own in drawn]))
 
 
 def _examples(data: Path, faces: Path | None) -> tuple[list["AttributedGraph"], list[str]]:

@@ -91,7 +91,9 @@ def _table(prefix: str, part: str, kind: type, columns: int | None = None) -> Ar
     path = Path(f"{prefix}_{part}.txt")
     try:
         with warnings.catch_warnings(action="ignore"):  # A data set without arcs has an empty file.
-            table: Array = np.loadtxt(path, kind, delimiter=",", ndmin=2, encoding="utf-8-sig", quotechar='"')
+            table: Array = np.loadtxt(
+                path, kind, comments=None, delimiter=",", ndmin=2, encoding="utf-8-sig", quotechar='"'
+            )
     except ValueError as error:
         raise InputError(f"{path.name}: {error}") from error
     if columns and table.size and table.shape[1] != columns:

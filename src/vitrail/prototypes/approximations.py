@@ -4,6 +4,7 @@ import time
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from vitrail.core.arrays import Array, settled, starts_of
 from vitrail.core.kernel import kernel
@@ -29,6 +30,9 @@ def restricted(problem: Problem, method: Approximation, threshold: float, deadli
     if method != "expanded":
         likelihood = _relaxed(problem, likelihood, unit)
     kept = likelihood >= threshold * likelihood.max(axis=1, keepdims=True)
+    kept[linear_sum_assignment(np.minimum(change, 0))] = (
+        True  # Or vertices that are alike all keep the same few.
+    )
     return problem._replace(vertex_change=np.where(kept, problem.vertex_change, np.inf))
 
 

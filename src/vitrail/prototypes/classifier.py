@@ -90,7 +90,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if labellings is not None:
             voters = [Voter(anchor)]
         elif self.synthesis == "auto":
-            voters = candidates(space, classes, random)
+            voters = candidates(space, anchor, classes, random)
         else:
             threshold = usual_threshold(space) if self.threshold is None else self.threshold
             voters = [Voter(cluster(space, by_class(classes), self.synthesis, threshold))]

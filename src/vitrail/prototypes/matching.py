@@ -98,7 +98,8 @@ def match(
             distance of "expanded" vertices, by "relaxation", or by "expanded_relaxation", which is both.
         threshold: How unlikely, in 0..1 of the likeliest pair of the same vertex.
         planar: Allow only mappings that keep the clockwise order of arcs. Both sides need an `arc_order`.
-        time_limit: In seconds, not counting compilation. Then the best mapping so far is returned.
+        time_limit: In seconds, not counting compilation. Then the best mapping so far is returned. The
+            first node is always finished, which takes a second or two at the limit of size.
     """
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")

@@ -35,10 +35,10 @@ RECIPES = (
     Recipe(1, 0.4),
     Recipe(2, 0.2),
     Recipe(4, 0.0),
-    Recipe(10, 0.0),
 )
 SCALE_ROUNDS = 3
 REFINEMENTS = 2
+GROWING_WORK = 5e8  # table entries for growing all the voters, and so about half a minute
 MAX_HELD_OUT = 1_000  # graphs
 WEIGHING_WORK = 3e8  # table entries for one voter's held-out graphs, and so about ten seconds
 LEAST_HELD_OUT = 50  # a voter too slow to be tried on so many is left out
@@ -116,11 +116,16 @@ def learn_scales(
     return grouping
 
 
-def candidates(space: Space, classes: Array, random: np.random.Generator) -> list[Voter]:
-    """A voter for each recipe that the classes are large enough for, and one with each graph on its own."""
+def candidates(space: Space, anchor: Grouping, classes: Array, random: np.random.Generator) -> list[Voter]:
+    """A voter for each recipe that the classes are large enough for, and one with each graph on its own.
+
+    Where the graphs are large and many, the later recipes are left out, and at worst `anchor` stands in.
+    """
     voters, members_of = [], by_class(classes)
+    one_each, spent = (1 + REFINEMENTS) * len(classes) * _work(space, anchor) / len(members_of), 0.0
     for recipe in RECIPES:
-        if recipe is RECIPES[0] or 3 * recipe.prototypes <= len(classes) / len(members_of):
+        spent += recipe.prototypes * one_each
+        if spent <= GROWING_WORK and 3 * recipe.prototypes <= len(classes) / len(members_of):
             grouping = Grouping.apart(space.graphs)
             for members in members_of:
                 grow(space, grouping, random.permutation(members), recipe.prototypes)
@@ -128,7 +133,7 @@ def candidates(space: Space, classes: Array, random: np.random.Generator) -> lis
                     refine(space, grouping, random.permutation(members))
             grouping.rare = recipe.rare
             voters.append(Voter(grouping))
-    return [*voters, Voter(Grouping.apart(space.graphs), grows=False)]
+    return [*(voters or [Voter(anchor)]), Voter(Grouping.apart(space.graphs), grows=False)]
 
 
 def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.random.Generator) -> list[Voter]:
