@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": "Run on pictures that vitrail draws itself.",
     "find": "Find objects in photos and video, from one picture of each.",
     "evaluate": "Score a library of models against COCO annotations.",
+    "explain": "Say which stage lost an object.",
     "segment": "Split pictures into regions.",
     "stereo": "Compute dense disparity from a stereo pair.",
     "group": "Turn colour and depth into one graph per object.",

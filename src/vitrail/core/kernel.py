@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
@@ -62,6 +63,8 @@ def _stamp(module: str) -> str:
         home = getattr(value, "__module__", module) if callable(value) else module
         if home != module and home.partition(".")[0] == module.partition(".")[0]:
             digest.update(_stamp(home).encode())
-        elif name.isupper() and isinstance(value, int | float | tuple):
+        elif name.isupper() and isinstance(value, np.ndarray):
+            digest.update(value.tobytes())
+        elif name.isupper() and isinstance(value, int | float | tuple | np.dtype | np.generic):
             digest.update(repr(value).encode())
     return digest.hexdigest()

@@ -71,14 +71,18 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, _VECTOR)
 
 
-def _define(function: Any, typer: Callable[..., Any], kinds: tuple[Any, ...], emit: Callable[..., Any]) -> None:
+def _define(
+    function: Any, typer: Callable[..., Any], kinds: tuple[Any, ...], emit: Callable[..., Any]
+) -> None:
     """Tell Numba a function's result type, and how to emit it once numbers are spread over the lanes."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if kinds[0] is types.Array:
             address = _address(context, builder, signature.args, values)
             return emit(builder, address, *values[2:]) or context.get_dummy_value()
-        return emit(builder, *(_spread(context, builder, *pair) for pair in zip(signature.args, values, strict=True)))
+        return emit(
+            builder, *(_spread(context, builder, *pair) for pair in zip(signature.args, values, strict=True))
+        )
 
     type_callable(function)(lambda _: typer)
     lower_builtin(function, *kinds)(lower)
@@ -87,7 +91,9 @@ def _define(function: Any, typer: Callable[..., Any], kinds: tuple[Any, ...], em
 def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if kind == _LANES:
         return value
-    first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kind, types.float32), _INDEX(0))
+    first = builder.insert_element(
+        _VECTOR(None), context.cast(builder, value, kind, types.float32), _INDEX(0)
+    )
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
 
 
@@ -136,7 +142,12 @@ _define(
     lambda builder, address, values: builder.store(values, address, align=1) and None,
 )
 _define(filled, lambda value: _LANES, (types.Number,), lambda builder, values: values)
-_define(root, lambda values: _LANES, (_LanesType,), lambda builder, values: _call(builder, "sqrt", _VECTOR, values))
+_define(
+    root,
+    lambda values: _LANES,
+    (_LanesType,),
+    lambda builder, values: _call(builder, "sqrt", _VECTOR, values),
+)
 _define(
     if_less,
     lambda one, other, then, otherwise: _LANES,

@@ -1,137 +1,183 @@
-"""How well an aligned template agrees with the scene."""
+"""Measures of how well an aligned template agrees with the scene.
+
+The *core* is the inner part of the object. Look-alikes differ there, and nothing behind the object shows.
+"""
 
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline
-from vitrail.recognition.alignment import CHROMA_WEIGHT, dot
+from vitrail.recognition.workspace import CHROMA_WEIGHT, MASK, dot, slope
 
-NAMES = "edges orient signed grad r2 core_grad core_orient core_edges cross flat light hue sat chroma contrast one_colour rim visible shown blemish noise core_r2 core_signed".split()
-AGREEMENT = [(name, "f4") for name in NAMES]
+EDGE = 50.0  # grey levels over two pixels, at which a template's pixel is half an edge
+CORE_FROM = 0.3  # of the greatest depth
+MEASURES = (
+    "edges",  # the length of the template's edges that are in view, in its pixels
+    "core_edges",
+    "direction",  # how well the scene's edges run along them, whichever side is darker; 0 by chance, at most 1
+    "rim",  # the same for the silhouette alone
+    "slope",  # the mean cosine between the scene's and the predicted gradients, on those edges
+    "core_slope",  # the correlation of those gradients over the core
+    "core_error",  # their squared difference there, over the scene's gradient energy
+    "clutter",  # the scene's slope where the template is flat, over its slope on the edges
+    "blemish",  # the worst spot's squared residual over the mean one
+    "light",  # the correlation of brightness between template and scene
+    "hue",  # the same for colour
+    "chroma",  # the share of colour in the object's contrast, as seen
+    "model_chroma",
+    "shown",  # the share that was not taken to be hidden
+    "visible",  # and is within the frame too
+    "one_colour",
+)
+AGREEMENT = [(name, "f4") for name in MEASURES]
+
+# Rows of the workspace's scratch. They start at the template's second row of pixels.
+_ENERGY, _COS, _SIN, _PREDICTED, _PRODUCT, _EDGE, _EDGE_COS, _EDGE_SIN, _WHOLE, _CORE = range(10)
 
 
 @inline
 def measure(probe: Array, work: Array, template: Array, found: Array) -> None:
-    _edges(probe, work, found)
+    """Fill in the measures, from the state that the last `look` left."""
+    count = work["count"] - 2 * work["width"]
+    _scene_slopes(probe, work, count)
+    _template_edges(probe, work, count)
+    floor = _compare_edges(work, count, found)
+    found["rim"] = _rim(probe, work, count, floor)
+    found["blemish"] = _blemish(probe, work, count)
+    _compare_colours(probe, work, template["one_colour"], found)
     found["one_colour"] = template["one_colour"]
-    _colours(probe, work, template, found)
-    found["blemish"] = _blemish(probe, work)
+    whole = dot(work["prior"], work["planes"][-1], work["count"]) / work["planes"][-1, 0]
+    found["shown"] = dot(work["shown"], work["prior"], work["count"]) / whole
+    found["visible"] = dot(probe["inside"], work["prior"], work["count"]) / whole
 
 
 @inline
-def _blemish(probe: Array, work: Array) -> float:
-    """How far the worst spot inside the object stands out from an otherwise good fit."""
-    stride, count, errors = np.uint64(work["width"]), work["count"] - 2 * work["width"], work["weighted"]
+def _scene_slopes(probe: Array, work: Array, count: int) -> None:
+    """Gradient energy and doubled direction, summed over the channels."""
+    rows, stride = work["scratch"], np.uint64(work["width"])
+    for i in range(count):
+        xx = xy = yy = predicted = product = np.float32(0)
+        for channel in range(3):
+            px, py = slope(work["predicted"][channel], i, stride)
+            sx, sy = slope(probe["yuv"][channel], i, stride)
+            xx, xy, yy = xx + sx * sx, xy + sx * sy, yy + sy * sy
+            predicted, product = predicted + px * px + py * py, product + px * sx + py * sy
+        rows[_ENERGY, i], rows[_COS, i], rows[_SIN, i] = xx + yy, xx - yy, xy + xy
+        rows[_PREDICTED, i], rows[_PRODUCT, i] = predicted, product
+
+
+@inline
+def _template_edges(probe: Array, work: Array, count: int) -> None:
+    rows, stride = work["scratch"], np.uint64(work["width"])
+    for i in range(count):
+        xx = xy = yy = np.float32(0)
+        for plane in range(MASK + 1):
+            dx, dy = slope(work["planes"][plane], i, stride)
+            xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+        scale = np.float32(1) / (xx + yy + np.float32(EDGE**2))
+        rows[_EDGE, i], rows[_EDGE_COS, i], rows[_EDGE_SIN, i] = (
+            (xx + yy) * scale,
+            (xx - yy) * scale,
+            (xy + xy) * scale,
+        )
+    for i in range(count):
+        here = np.uint64(i) + stride
+        rows[_WHOLE, i] = weight = work["prior"][here] * probe["inside"][here]
+        core = (work["depth"][here] - np.float32(CORE_FROM)) * np.float32(6)
+        rows[_CORE, i] = weight * min(max(core, np.float32(0)), np.float32(1))
+
+
+@inline
+def _compare_edges(work: Array, count: int, found: Array) -> float:
+    """Returns the gradient energy below which the scene has no direction to speak of."""
+    rows, one = work["scratch"], np.float32(1)
+    edges = steepness = flats = bumps = energy = np.float32(1e-3)
+    for i in range(count):
+        weight, edge, size = rows[_WHOLE, i], rows[_EDGE, i], np.sqrt(rows[_ENERGY, i])
+        flat = weight * (one - edge) ** 4
+        edges, steepness = edges + weight * edge, steepness + weight * edge * size
+        flats, bumps, energy = flats + flat, bumps + flat * size, energy + weight * rows[_ENERGY, i]
+    floor = (np.float32(0.3) * steepness / edges) ** 2 + one
+    along = cosine = np.float32(0)
+    for i in range(count):
+        weight, seen = rows[_WHOLE, i], rows[_ENERGY, i] + floor
+        along += weight * (rows[_COS, i] * rows[_EDGE_COS, i] + rows[_SIN, i] * rows[_EDGE_SIN, i]) / seen
+        cosine += weight * rows[_EDGE, i] * rows[_PRODUCT, i] / np.sqrt(seen * (rows[_PREDICTED, i] + floor))
+    found["edges"], found["direction"], found["slope"] = edges, along / edges, cosine / edges
+    found["clutter"] = bumps / (flats + 1) / (steepness / edges + 1)
+    found["core_edges"] = dot(rows[_CORE], rows[_EDGE], count)
+    seen, predicted = dot(rows[_CORE], rows[_ENERGY], count), dot(rows[_CORE], rows[_PREDICTED], count)
+    product, slack = dot(rows[_CORE], rows[_PRODUCT], count), 0.02 * energy  # Two plain cores agree.
+    found["core_slope"] = (product + slack) / np.sqrt((seen + slack) * (predicted + slack))
+    found["core_error"] = max(seen + predicted - 2 * product, 0.0) / energy
+    return floor
+
+
+@inline
+def _rim(probe: Array, work: Array, count: int, floor: float) -> float:
+    rows, stride = work["scratch"], np.uint64(work["width"])
+    along = length = np.float32(1)
+    for i in range(count):
+        dx, dy = slope(work["planes"][MASK], i, stride)
+        scale = probe["inside"][np.uint64(i) + stride] / (dx * dx + dy * dy + np.float32(EDGE**2))
+        along += (
+            scale
+            * ((dx * dx - dy * dy) * rows[_COS, i] + (dx + dx) * dy * rows[_SIN, i])
+            / (rows[_ENERGY, i] + floor)
+        )
+        length += scale * (dx * dx + dy * dy)
+    return along / length if length > 2 else 0.5  # A crop of a photo has no silhouette.
+
+
+@inline
+def _blemish(probe: Array, work: Array, count: int) -> float:
+    """On residuals averaged over 3x3 pixels, so that an edge that is slightly off does not count."""
+    rows, stride, errors, columns = work["scratch"], np.uint64(work["width"]), work["weighted"], probe["x"]
     for i in range(work["count"]):
         errors[i] = probe["yuv"][0, i] - work["predicted"][0, i]
     for i in range(count):
-        probe["x"][i] = errors[i] + errors[np.uint64(i) + stride] + errors[np.uint64(i) + stride + stride]
-    worst, squares, weights, slopes, edges = np.int32(0), np.float32(0), np.float32(1e-3), np.float32(0), np.float32(1e-3)
+        columns[i] = errors[i] + errors[np.uint64(i) + stride] + errors[np.uint64(i) + stride + stride]
+    worst = np.int32(0)  # A maximum of integers vectorises.
+    squares = weights = slopes = edges = np.float32(1e-3)
     for i in range(count - 2):
-        error = (probe["x"][i] + probe["x"][i + 1] + probe["x"][i + 2]) / np.float32(9)
-        weight, core = work["descent"][8, i + 1], work["descent"][9, i + 1]
-        worst = max(worst, np.int32(np.float32(16) * core * error * error))
-        weight *= weight * weight
-        squares, weights = squares + weight * error * error, weights + weight
-        slopes, edges = slopes + weight * work["descent"][3, i + 1], edges + weight * work["descent"][5, i + 1]
+        square, weight = (
+            ((columns[i] + columns[i + 1] + columns[i + 2]) / np.float32(9)) ** 2,
+            rows[_WHOLE, i + 1] ** 3,
+        )
+        worst = max(worst, np.int32(np.float32(16) * rows[_CORE, i + 1] * square))
+        squares, weights = squares + weight * square, weights + weight
+        slopes, edges = slopes + weight * rows[_PREDICTED, i + 1], edges + weight * rows[_EDGE, i + 1]
     return worst / 16 / (squares / weights + 0.003 * slopes / edges + 0.1)
 
 
 @inline
-def _edges(probe: Array, work: Array, found: Array) -> None:
-    stride, one, count = np.uint64(work["width"]), np.uint64(1), work["count"] - 2 * work["width"]
-    out, zero = work["descent"], np.float32(0)
+def _compare_colours(probe: Array, work: Array, one_colour: bool, found: Array) -> None:
+    """Compare the template with the prediction, which is the scene without its noise."""
+    count, weights, total = work["count"], work["weighted"], np.float32(1e-3)
+    off_ground = np.float32(
+        0 if one_colour else 1 / 30
+    )  # Only a bare mark's ground is part of its colouring.
     for i in range(count):
-        here = np.uint64(i) + stride
-        sxx = sxy = syy = pp = ps = zero
-        for channel in range(3):
-            px = work["predicted"][channel, here + one] - work["predicted"][channel, here - one]
-            py = work["predicted"][channel, here + stride] - work["predicted"][channel, np.uint64(i)]
-            sx = probe["yuv"][channel, here + one] - probe["yuv"][channel, here - one]
-            sy = probe["yuv"][channel, here + stride] - probe["yuv"][channel, np.uint64(i)]
-            sxx, sxy, syy = sxx + sx * sx, sxy + sx * sy, syy + sy * sy
-            pp, ps = pp + px * px + py * py, ps + px * sx + py * sy
-        work["descent"][0, i], work["descent"][1, i], work["descent"][2, i] = sxx + syy, sxx - syy, sxy + sxy
-        work["descent"][3, i], work["descent"][4, i] = pp, ps
-    for i in range(count):
-        here = np.uint64(i) + stride
-        xx = xy = yy = zero
-        for channel in range(4):
-            dx = work["planes"][channel, here + one] - work["planes"][channel, here - one]
-            dy = work["planes"][channel, here + stride] - work["planes"][channel, np.uint64(i)]
-            xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
-        scale = np.float32(1) / (xx + yy + np.float32(50**2))
-        work["descent"][5, i], work["descent"][6, i], work["descent"][7, i] = (xx + yy) * scale, (xx - yy) * scale, (xy + xy) * scale
-    for i in range(count):
-        here = np.uint64(i) + stride
-        weight = work["prior"][here] * probe["inside"][here]
-        work["descent"][8, i] = weight
-        work["descent"][9, i] = weight * min(max((work["depth"][here] - np.float32(0.3)) * np.float32(6), zero), np.float32(1))
-    edges = energy = np.float32(1e-3)
-    for i in range(count):
-        edges += out[8, i] * out[5, i]
-        energy += out[8, i] * out[5, i] * np.sqrt(out[0, i])
-    floor = (np.float32(0.3) * energy / edges) ** 2 + np.float32(1)
-    rim = rims = np.float32(1)
-    for i in range(count):
-        here = np.uint64(i) + stride
-        dx = work["planes"][3, here + one] - work["planes"][3, here - one]
-        dy = work["planes"][3, here + stride] - work["planes"][3, np.uint64(i)]
-        scale = probe["inside"][here] / (dx * dx + dy * dy + np.float32(50**2))
-        rim += scale * ((dx * dx - dy * dy) * out[1, i] + (dx + dx) * dy * out[2, i]) / (out[0, i] + floor)
-        rims += scale * (dx * dx + dy * dy)
-    found["rim"] = rim / rims if rims > 2 else 0.5
-    for zone in range(2):
-        total = orient = signed = ss = pp = ps = a = b = flat = flats = np.float32(1e-3)
-        for i in range(count):
-            w, e = out[8 + zone, i], out[5, i]
-            agree = w * (out[1, i] * out[6, i] + out[2, i] * out[7, i]) / (out[0, i] + floor)
-            total, orient = total + w * e, orient + agree
-            signed += w * e * out[4, i] / np.sqrt((out[0, i] + floor) * (out[3, i] + floor))
-            ss, pp, ps = ss + w * out[0, i], pp + w * out[3, i], ps + w * out[4, i]
-            a, b = a + agree * out[6, i], b + agree * out[7, i]
-            calm = w * (np.float32(1) - e) ** 4
-            flat, flats = flat + calm * np.sqrt(out[0, i]), flats + calm
-        if zone:
-            found["core_edges"], found["core_orient"], found["core_signed"] = total, orient / total, signed / total
-            slack = 0.02 * found["r2"]
-            found["core_grad"] = (ps + slack) / np.sqrt((ss + slack) * (pp + slack))
-            found["core_r2"] = (ss + pp - 2 * ps) / found["r2"]
-        else:
-            found["edges"], found["orient"], found["signed"] = total, orient / total, signed / total
-            found["grad"], found["r2"] = ps / np.sqrt(ss * pp), ss
-            found["cross"] = np.sqrt(a * a + b * b) / max(orient, 1.0)
-            found["flat"] = flat / (flats + 1) / (energy / edges + 1)
-
-
-@inline
-def _colours(probe: Array, work: Array, template: Array, found: Array) -> None:
-    count, weights = work["count"], work["weighted"]
-    total = seen = whole = np.float32(1e-3)
-    solid = np.float32(0 if template["one_colour"] else 1)
-    for i in range(count):
-        whole, seen = whole + work["prior"][i], seen + work["prior"][i] * probe["inside"][i]
-        weights[i] = work["weight"][i] * max(np.float32(1) + solid * work["planes"][3, i] / np.float32(30), np.float32(0))
+        weights[i] = work["weight"][i] * max(
+            np.float32(1) + off_ground * work["planes"][MASK, i], np.float32(0)
+        )
         total += weights[i]
-    found["visible"] = seen / whole
-    found["shown"] = dot(work["shown"], work["prior"], count) / whole
-    light = light_norm = scene_norm = chroma = chroma_norm = scene_chroma = level = 1e-3
+    light = known_light = seen_light = colour = known_colour = seen_colour = 1e-3
     for channel in range(3):
-        known, shown = work["planes"][channel], probe["yuv"][channel]
-        known_mean, shown_mean = dot(weights, known, count) / total, dot(weights, shown, count) / total
-        kk = ks = ss = np.float32(0)
+        known, seen = work["planes"][channel], work["predicted"][channel]
+        known_mean, seen_mean = dot(weights, known, count) / total, dot(weights, seen, count) / total
+        kk = ks = ss = np.float32(1e-3)
         for i in range(count):
-            k, s = known[i] - known_mean, shown[i] - shown_mean
+            k, s = known[i] - known_mean, seen[i] - seen_mean
             kk, ks, ss = kk + weights[i] * k * k, ks + weights[i] * k * s, ss + weights[i] * s * s
-        if channel == 0:
-            light, light_norm, scene_norm, level = ks + 1e-3, kk + 1e-3, ss + 1e-3, shown_mean
+        if channel:
+            colour, known_colour = colour + ks / CHROMA_WEIGHT, known_colour + kk
+            seen_colour += ss / CHROMA_WEIGHT**2
         else:
-            chroma, chroma_norm = chroma + ks / CHROMA_WEIGHT, chroma_norm + kk
-            scene_chroma += ss / CHROMA_WEIGHT**2
-    found["light"] = light / np.sqrt(light_norm * scene_norm)
-    found["hue"] = chroma / np.sqrt(chroma_norm * scene_chroma)
-    found["sat"] = np.sqrt(scene_chroma / (scene_norm + scene_chroma))
-    found["chroma"] = np.sqrt(chroma_norm / (light_norm + chroma_norm))
-    found["contrast"] = np.sqrt((scene_norm + scene_chroma) / total) / (level + 10)
-    found["r2"] = work["noise"] / ((scene_norm + scene_chroma * CHROMA_WEIGHT**2) / total + 0.1)
-    found["noise"] = work["noise"]
+            light, known_light, seen_light = ks, kk, ss
+    found["light"], found["hue"] = (
+        light / np.sqrt(known_light * seen_light),
+        colour / np.sqrt(known_colour * seen_colour),
+    )
+    found["chroma"] = np.sqrt(seen_colour / (seen_light + seen_colour))
+    found["model_chroma"] = np.sqrt(known_colour / (known_light + known_colour))

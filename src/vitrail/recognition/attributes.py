@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, root, store, total
 from vitrail.core.kernel import inline, vector_kernel
+from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, store, total
 from vitrail.regions.level_sets import DARK
 from vitrail.regions.outlines import SAMPLES
 from vitrail.regions.pyramid import Pyramid, octave_for, probe_type, sample
@@ -21,6 +21,7 @@ RING_SCALES = np.float32([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.1, 1.26])  # of the
 PATTERN_BLUR = 0.12  # radii: finer detail does not survive an imperfect frame
 MEAN_WEIGHT = 0.6  # of each ring's mean, which says little: every region differs from its surround
 INK = 0.25  # a strong colour counts as darker than a grey of its brightness, as yellow on white must
+GLARE = 1.1
 NOISE = 0.5  # grey levels
 KEY_SIZE = 40
 KEY_SHAPE_WEIGHT = 2.5
@@ -32,7 +33,8 @@ ATTRIBUTES = np.dtype(
         ("pattern", "f4", (RINGS, 2 * HARMONICS)),  # per ring, the real parts and then the imaginary
         ("pattern_mean", "f4", 2),  # per zone
         ("pattern_norm", "f4", 2),
-        ("roughness", "f4"),
+        ("roughness", "f4"),  # energy in the boundary's fine harmonics
+        ("polarity", "f4"),  # 1 for a region lighter than its surround, else -1
         ("colour", "f4", 3),  # YUV just inside the boundary
         ("step", "f4", 3),  # its change across the boundary, relative to the brightness there
         ("key", "f4", (2, KEY_SIZE)),  # per zone: what stays the same when the region turns
@@ -123,7 +125,12 @@ def _place_points(outline: Array, hull: Array, probe: Array) -> None:
 def _measure_boundary(outline: Array, found: Array) -> None:
     real = imaginary = filled(0)
     for i in range(SAMPLES):
-        x, y, cos, sin = outline["x"][i], outline["y"][i], load(_BOUNDARY_WAVES[0, i], 0), load(_BOUNDARY_WAVES[1, i], 0)
+        x, y, cos, sin = (
+            outline["x"][i],
+            outline["y"][i],
+            load(_BOUNDARY_WAVES[0, i], 0),
+            load(_BOUNDARY_WAVES[1, i], 0),
+        )
         real, imaginary = real + (x * cos + y * sin), imaginary + (y * cos - x * sin)
     store(found["boundary"][0], 0, real)
     store(found["boundary"][1], 0, imaginary)
@@ -148,9 +155,19 @@ def _measure_colour(probe: Array, found: Array) -> None:
 
 @inline
 def _measure_pattern(probe: Array, found: Array) -> None:
-    light = probe["x"]
-    for i in range(_EDGE):
+    light, step = probe["x"], np.float32(0)
+    for i in range(_POINTS):
         light[i] = probe["yuv"][0, i] - np.float32(INK) * (abs(probe["yuv"][1, i]) + abs(probe["yuv"][2, i]))
+    for i in range(_EDGE, _POINTS, 2):
+        step += light[i] - light[i + 1]
+    found["polarity"] = 1 if step >= 0 else -1
+    if step > 0:  # Sky or glare beside a light region must not outshine its pattern.
+        dimmest = filled(np.inf)
+        for i in range(0, 5 * SAMPLES, WIDTH):
+            dimmest = if_less(0 - load(light, i), dimmest, 0 - load(light, i), dimmest)
+        ceiling = GLARE * (abs(lowest(dimmest)) + DARK) - DARK
+        for i in range(5 * SAMPLES, _EDGE, WIDTH):
+            store(light, i, if_less(load(light, i), ceiling, load(light, i), ceiling))
     level = weight = energy = 0.0
     for ring in range(RINGS):
         real = imaginary = filled(0)
@@ -161,7 +178,10 @@ def _measure_pattern(probe: Array, found: Array) -> None:
         store(found["pattern"][ring], 0, real)
         store(found["pattern"][ring], HARMONICS, imaginary)
         level += found["pattern"][ring, 0] * PATTERN_WEIGHTS[ring, 0]
-        weight, energy = weight + PATTERN_WEIGHTS[ring, 0] ** 2, energy + total(real * real + imaginary * imaginary)
+        weight, energy = (
+            weight + PATTERN_WEIGHTS[ring, 0] ** 2,
+            energy + total(real * real + imaginary * imaginary),
+        )
         zone = INTERIOR if ring < INNER_RINGS else SURROUND
         found["pattern_mean"][zone] = level / weight
         found["pattern_norm"][zone] = np.sqrt(max(energy - level * level / weight, 0.0) + NOISE**2)
@@ -172,7 +192,7 @@ def _make_keys(found: Array) -> None:
     """Magnitudes, whose distance never exceeds that of the attributes themselves at their best turn."""
     for zone in range(2):
         scale = np.float32(1) / found["pattern_norm"][zone]
-        sign = -1 if zone == SURROUND and found["step"][0] < 0 else 1
+        sign = found["polarity"] if zone == SURROUND else np.float32(1)
         for ring in range(RINGS if zone == SURROUND else INNER_RINGS):
             mean = found["pattern"][ring, 0] - found["pattern_mean"][zone] * PATTERN_WEIGHTS[ring, 0]
             found["key"][zone, ring] = sign * scale * mean

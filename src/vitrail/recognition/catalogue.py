@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
 from vitrail.recognition.index import LabelIndex, index_of
-from vitrail.recognition.labels import Labels, labels_of
+from vitrail.recognition.labels import Labels, all_of, labels_of
 from vitrail.recognition.models import Model
 from vitrail.recognition.settings import Segmenter
 from vitrail.recognition.templates import Templates, templates_of
@@ -22,23 +23,27 @@ class Catalogue(NamedTuple):
     index: LabelIndex
     templates: Templates
     classes: Array  # (models,): equal for models of one name
-    hulls: Array  # (models, 24, 2): extreme points
-    anchors: Array  # (models, 2): the labels of the largest distinct regions
+    hulls: Array  # (models, 24, 2): each figure's extreme points
+    anchors: Array  # (models, 2): the labels of its two largest clear regions
 
 
 def catalogue_of(models: Sequence[Model], segmenter: Segmenter | None = None) -> Catalogue:
     """Describe, index and draw the models."""
-    each = [labels_of(model, index, segmenter) for index, model in enumerate(models)]
-    labels = Labels(*(np.concatenate(part) for part in zip(*each, strict=True)))
-    classes = np.unique([model.name for model in models], return_inverse=True)[1]
-    hulls = np.array([model.hull[(model.hull @ _DIRECTIONS).argmax(0)] for model in models])
-    anchors = np.array([_anchors(labels, index) for index in range(len(models))])
-    return Catalogue(labels, index_of(labels), templates_of(models), classes, hulls, anchors)
+    figures = [model.figure for model in models]
+    each = [labels_of(figure, index, segmenter) for index, figure in enumerate(figures)]
+    anchors, count = [], 0
+    for model, own in zip(models, each, strict=True):
+        if not len(own.facts):
+            raise InputError(f"{model.source} has no clear region: show the whole object, sharply")
+        anchors.append(count + _anchors(own))
+        count += len(own.facts)
+    labels, classes = all_of(each), np.unique([model.name for model in models], return_inverse=True)[1]
+    hulls = np.array([figure.hull[(figure.hull @ _DIRECTIONS).argmax(0)] for figure in figures])
+    return Catalogue(labels, index_of(labels), templates_of(figures), classes, hulls, np.array(anchors))
 
 
-def _anchors(labels: Labels, model: int) -> tuple[int, int]:
-    own = np.flatnonzero(labels.facts["model"] == model)
-    share = labels.facts["share"][own]
-    quality = labels.outlines["contrast"][own] * share * np.sqrt(labels.facts["view"][own])
+def _anchors(labels: Labels) -> Array:
+    share = labels.facts["share"]
+    quality = labels.outlines["contrast"] * share * np.sqrt(labels.facts["view"])
     first = quality.argmax()
-    return own[first], own[(quality * (np.abs(np.log(share / share[first])) > 0.4)).argmax()]
+    return np.array([first, (quality * (np.abs(np.log(share / share[first])) > 0.4)).argmax()])

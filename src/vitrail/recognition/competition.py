@@ -8,6 +8,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import kernel
 from vitrail.recognition.catalogue import Catalogue
+from vitrail.recognition.confidence import overruled
 from vitrail.recognition.geometry import boxes_around, posed
 
 SAME_POSE = 0.08  # of an object's size: how far its extreme points may differ
@@ -54,10 +55,14 @@ def _thin(models: Array, points: Array, boxes: Array, per_place: int) -> Array:
     return kept[:count]
 
 
-def compete(checked: Array, catalogue: Catalogue) -> list[Winner]:
+def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winner]:
     """The best explanation says that a place holds an object; the closest fit among its rivals says which."""
     order = np.argsort(-checked["odds"])[: np.isfinite(checked["odds"]).sum()]
-    odds, fit, classes = checked["odds"][order], checked["fit"][order], catalogue.classes[checked["model"][order]]
+    odds, fit, classes = (
+        checked["odds"][order],
+        checked["fit"][order],
+        catalogue.classes[checked["model"][order]],
+    )
     hulls = posed(catalogue.hulls[checked["model"][order]], checked["pose"][order]).astype(np.float32)
     boxes = boxes_around(hulls)
     areas, free, winners = (boxes[:, 2:] - boxes[:, :2]).prod(1), np.ones(len(order), bool), []
@@ -71,16 +76,20 @@ def compete(checked: Array, catalogue: Catalogue) -> list[Winner]:
         near = near[[i == best or _clash(hulls[best], hulls[i]) for i in near]]
         free[near] = False
         alike = shared[near] > SAME_PLACE * (areas[near] + areas[best] - shared[near])
-        rivals = near[alike & (odds[near] > odds[best] - RIVAL_MARGIN)]
-        rivals = rivals[np.argsort(-fit[rivals])] if len(rivals) else np.array([best])
+        alike = np.union1d(near[alike], best)
+        rivals = alike[np.lexsort((-fit[alike], odds[alike] < odds[best] - RIVAL_MARGIN))]
         first, others = rivals[0], rivals[classes[rivals] != classes[rivals[0]]]
-        lead = fit[first] - fit[others[0]] if len(others) else np.inf
-        sure = float(odds[best] - np.logaddexp(0, -lead))
-        winners.append(Winner(order[first], sure, order[others[0]] if len(others) else -1, min(sure, 0) - lead))
+        lead = abs(fit[first] - fit[others[0]]) if len(others) else np.inf
+        sure = overruled(odds[best] - np.logaddexp(0, -lead), objection[order[first]])
+        winners.append(
+            Winner(order[first], sure, order[others[0]] if len(others) else -1, min(sure, 0) - lead)
+        )
     return sorted(winners, key=lambda winner: -winner.odds)
 
 
 def _clash(better: Array, worse: Array) -> bool:
     one, other = cv2.convexHull(better), cv2.convexHull(worse)
     area, other_area = cv2.contourArea(one), cv2.contourArea(other)
-    return other_area > SPECK * area and cv2.intersectConvexConvex(one, other)[0] > CLASH * min(area, other_area)
+    return other_area > SPECK * area and cv2.intersectConvexConvex(one, other)[0] > CLASH * min(
+        area, other_area
+    )

@@ -1,47 +1,116 @@
-"""From agreement to log odds."""
+"""From measures of agreement to log odds: that an object is there, and that it is this one and no rival.
+
+Each is a weighted sum of named terms. The weights are rounded from logistic fits, which
+`benchmarks/find_weights.py` repeats, and they are the same for every library.
+"""
 
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.recognition.geometry import MAX_STRETCH
 from vitrail.recognition.settings import Limits
-from vitrail.recognition.verification import SCREEN, Rungs
 
-MAX_PERSPECTIVE = 0.55
-MIN_SIZE = 11.0
+MAX_PERSPECTIVE = 0.55  # the change of distance from the object's centre to its side
+MIN_SIZE = 11.0  # pixels
+# Past these, an object is a look-alike of the model and not the model.
+MAX_BLEMISH = 30.0
+MIN_HUE = 0.68
+MIN_CHROMA = 0.21  # of the model's
+
+# fmt: off
+SCREENING = {
+    "direction": 12, "slope": 6, "rim": 3, "core_edges": 3.2, "size": 1.1, "cut": -2,
+    "merit": 0.5, "hue": 4, "stretch": -11, "upright": 3, "constant": -32,
+}
+PRESENCE = {
+    "direction_over_edges": 1.35, "slope": 5, "rim": 3.5, "clutter": -3, "core_edges": 2.4,
+    "members": 3, "merit": 0.3, "one_colour": -3.3, "hidden": -1, "cut": -2,
+    "hue": 7, "chroma": -2.7, "light": 0.8, "mark_hue": 2.5, "mark_chroma": -0.3, "mark_light": 0.4,
+    "stretch": -10, "upright": 3.5, "constant": -23.4,
+}
+IDENTITY = {
+    "core_error": -3, "core_slope": 7, "direction": 12, "clutter": -3, "blemish": -6, "core_edges": 1,
+    "members": 1.5, "merit": 0.35, "hidden": -2, "upright": 4,
+    "hue": 2, "chroma": -1.5, "light": 1.5, "mark_hue": 3, "mark_chroma": -1, "mark_light": 2,
+}
+# fmt: on
 
 
-def features(a: Array) -> dict[str, Array]:
-    L, R = np.log, lambda x: np.maximum(x, 0)
-    one = a["one_colour"]
-    M = 1 - one
-    hue = (a["hue"] - 1) * np.minimum(a["chroma"] * 3, 1)
-    return dict(
-        orient=a["orient"], signed=a["signed"], grad=a["grad"], r2=L(a["r2"] + 0.02), cg=a["core_grad"], co=a["core_orient"],
-        cs=a["core_signed"], ce=L(a["core_edges"] + 3), cr=L(a["core_r2"] + 0.01), edges=L(a["edges"] + 3),
-        oe=a["orient"] * L(a["edges"] + 3), flat=a["flat"], light=(a["light"] - 1) * M, light1=(a["light"] - 1) * one,
-        hue=hue * M, hue1=hue * one, sat=np.abs(L((a["sat"] + 0.05) / (a["chroma"] + 0.05))) * M, con=L(a["contrast"] + 0.01),
-        hid=1.0 * (a["shown"] < 0.99), cut=a["visible"] / a["shown"] - 1, blem=R(L((a["blemish"] + 1) / 15)), stretch=a["stretch"],
-        up=R(a["upright"] - 0.7) / 0.3, small=R(L(30 / a["size"])), size=L(a["size"]), persp=a["perspective"], one=one,
-        merit=a["merit"], mem=L(1 + a["count"]), rim=a["rim"], cross=a["cross"], const=np.ones(len(a)),
-    )
+def terms_of(checked: Array, colour: bool = True) -> dict[str, Array]:
+    """The terms of each verified proposal. Those of colour are 0 when it is right, or ignored."""
+    terms = {
+        name: checked[name] for name in ("direction", "slope", "rim", "clutter", "core_slope", "stretch")
+    }
+    terms |= {
+        "direction_over_edges": checked["direction"] * np.log(checked["edges"] + 3),  # Chance agrees briefly.
+        "core_edges": np.log(checked["core_edges"] + 3),
+        "core_error": np.log(checked["core_error"] + 0.01),
+        "blemish": np.log(np.maximum((checked["blemish"] + 1) / 15, 1)),
+        "members": np.log1p(checked["count"]),
+        "merit": checked["merit"],
+        "size": np.log(checked["size"]),
+        "upright": np.maximum(checked["upright"] - 0.7, 0) / 0.3,  # 1 when it is; 0 from 45 degrees on
+        "hidden": checked["shown"] < 0.99,
+        "cut": 1 - checked["visible"] / checked["shown"],
+        "one_colour": checked["one_colour"],
+        "constant": np.ones(checked.shape),
+    }
+    colours = {
+        "hue": (checked["hue"] - 1) * np.minimum(3 * checked["model_chroma"], 1),
+        "chroma": np.abs(np.log((checked["chroma"] + 0.05) / (checked["model_chroma"] + 0.05))),
+        "light": checked["light"] - 1,
+    }
+    for name, term in colours.items():
+        terms[name] = colour * term * (1 - checked["one_colour"])
+        terms[f"mark_{name}"] = colour * term * checked["one_colour"]
+    return terms
 
 
-SCREEN_W = dict(orient=12, signed=6, ce=3.2, hue=4, stretch=-11, up=3, size=1.1, merit=0.5, cut=2, mem=3, rim=3, const=-32)
-ODDS_W = dict(ce=2.7, oe=1.25, signed=5, flat=-3.4, hue=6, hue1=3, sat=-3, stretch=-10, one=-3.6, merit=0.3, mem=3.1, rim=5.3, hid=-1.2, cut=3.2, blem=-1.2, up=3.5, const=-24.8)
-FIT_W = dict(cr=-3, cg=8, orient=10, up=4, hid=-1.2, hue=2, merit=0.35, mem=1.3, ce=1.1, blem=-6, flat=-3)
-
-
-def rate(a: Array, limits: Limits, rungs: Rungs) -> None:
+def rate(checked: Array, limits: Limits, weights: dict[str, float]) -> None:
+    """Fill in the odds and fit of verified proposals, in place."""
     with np.errstate(all="ignore"):
-        f = features(a)
-        a["odds"] = sum(w * f[k] for k, w in (SCREEN_W if rungs == SCREEN else ODDS_W).items())
-        a["fit"] = sum(w * f[k] for k, w in FIT_W.items())
-    ok = np.isfinite(a["odds"] + a["fit"]) & (a["stretch"] < MAX_STRETCH) & (np.abs(a["perspective"]) < MAX_PERSPECTIVE) & (a["size"] > MIN_SIZE)
-    a["odds"][~ok] = -np.inf
+        terms = terms_of(checked, limits.colour)
+        checked["odds"], checked["fit"] = (
+            sum(w * terms[name] for name, w in ws.items()) for ws in (weights, IDENTITY)
+        )
+        sound = np.isfinite(checked["odds"] + checked["fit"]) & (checked["size"] > MIN_SIZE)
+    sound &= (checked["stretch"] < MAX_STRETCH) & (np.abs(checked["perspective"]) < MAX_PERSPECTIVE)
+    sound &= checked["upright"] >= limits.min_cosine - 1e-4
+    sound &= (limits.min_size <= checked["size"]) & (checked["size"] <= limits.max_size)
+    checked["odds"][~sound] = -np.inf
+
+
+def likeness(checked: Array) -> Array:
+    """The part of `IDENTITY` that looks at pixels alone, for poses that no region proposed."""
+    with np.errstate(all="ignore"):
+        terms = terms_of(checked)
+        total = sum(
+            IDENTITY[name] * terms[name] for name in ("core_error", "core_slope", "direction", "hidden")
+        )
+    return np.nan_to_num(total, nan=-np.inf)
+
+
+def objections(checked: Array, colour: bool) -> Array:
+    """From 0 to 1: how plainly each proposal is contradicted, however much of it agrees."""
+    objection: Array = np.log2((checked["blemish"] + 1) / MAX_BLEMISH) + 0.8
+    if colour:
+        hue = (MIN_HUE - checked["hue"]) / 0.15 + 0.8
+        chroma = np.log2(MIN_CHROMA * checked["model_chroma"] / checked["chroma"]) * 2 + 0.8
+        coloured = (checked["one_colour"] == 0) & (checked["model_chroma"] > 0.2)
+        objection = np.maximum(objection, np.where(coloured, np.maximum(hue, chroma), 0))
+        negative = (checked["one_colour"] == 0) & (checked["light"] < -0.5) & ~coloured
+        objection = np.maximum(objection, negative)
+    return np.clip(objection, 0, 1)
+
+
+def overruled(odds: float, objection: float) -> float:
+    """Under a full objection the odds stay below even, but keep their order."""
+    ceiling = -2.0 + 1.5 * np.tanh(max(odds + 2, 0) / 15)
+    return float(odds - objection * max(odds - ceiling, 0))
 
 
 def rate_unverified(proposals: Array) -> Array:
+    """Odds from the graph alone."""
     rated = proposals.copy()
     rated["odds"] = rated["fit"] = rated["merit"] - 5
     return rated

@@ -34,7 +34,9 @@ def limit_sign(text: str) -> Array:
 def models() -> dict[str, Array]:
     """A few signs and marks, two of them look-alikes."""
     painters = {"no-entry": _no_entry, "ahead": _ahead, "voltage": _voltage, "window": _window, "star": _star}
-    return {"30": limit_sign("30"), "80": limit_sign("80")} | {name: drawing(p) for name, p in painters.items()}
+    return {"30": limit_sign("30"), "80": limit_sign("80")} | {
+        name: drawing(p) for name, p in painters.items()
+    }
 
 
 def _no_entry(pen: ImageDraw.ImageDraw) -> None:
@@ -56,7 +58,11 @@ def _window(pen: ImageDraw.ImageDraw) -> None:
     pen.rounded_rectangle((130, 0, 869, 999), 370, BLACK, corners=(True, True, False, False))
     pen.pieslice((190, 60, 809, 680), 180, 360, YELLOW)
     pen.ellipse((400, 130, 600, 330), RED, BLACK, 35)
-    for box, colour in (((190, 430, 470, 700), BLUE), ((530, 430, 809, 560), WHITE), ((530, 620, 809, 939), GREEN)):
+    for box, colour in (
+        ((190, 430, 470, 700), BLUE),
+        ((530, 430, 809, 560), WHITE),
+        ((530, 620, 809, 939), GREEN),
+    ):
         pen.rectangle(box, colour)
     pen.rectangle((190, 760, 470, 939), RED)
 
@@ -77,24 +83,36 @@ def clutter(width: int, height: int, seed: int = 0) -> Array:
         centre, reach, kind = rng.uniform(0, (width, height)), rng.uniform(8, 70), rng.integers(4)
         points = (centre + rng.uniform(-reach, reach, (rng.integers(3, 6), 2))).astype(np.int32)
         if kind == 0:
-            cv2.ellipse(scene, (centre.tolist(), rng.uniform(6, reach, 2).tolist(), reach * 5), colour, -1, cv2.LINE_AA)
+            cv2.ellipse(
+                scene,
+                (centre.tolist(), rng.uniform(6, reach, 2).tolist(), reach * 5),
+                colour,
+                -1,
+                cv2.LINE_AA,
+            )
         elif kind == 1:
             cv2.fillConvexPoly(scene, cv2.convexHull(points), colour, cv2.LINE_AA)
         elif kind == 2:
             cv2.polylines(scene, [points], False, colour, int(rng.integers(1, 5)), cv2.LINE_AA)
         else:
             word = "".join(rng.choice(list("ABEHKMRSaegnt"), 3))
-            cv2.putText(scene, word, points[0].tolist(), cv2.FONT_HERSHEY_SIMPLEX, reach / 60, colour, 2, cv2.LINE_AA)
+            cv2.putText(
+                scene, word, points[0].tolist(), cv2.FONT_HERSHEY_SIMPLEX, reach / 60, colour, 2, cv2.LINE_AA
+            )
     grainy: Array = np.clip(scene + rng.normal(0, 2.5, scene.shape), 0, 255)
     return grainy.astype(np.uint8)
 
 
-def pose_of(model: Array, centre: tuple[float, float], size: float, angle: float = 0, slant: float = 0) -> Array:
+def pose_of(
+    model: Array, centre: tuple[float, float], size: float, angle: float = 0, slant: float = 0
+) -> Array:
     """The pose that shows a model `size` pixels large, swung `slant` degrees like a door, then turned clockwise."""
     height, width = model.shape[:2]
     side, turn, swing = max(width, height), np.radians(angle), np.radians(slant)
     centred = np.array([[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, side]])
-    swung = np.array([[np.cos(swing), 0, 0], [0, 1, 0], [np.sin(swing) / 6, 0, 1]])  # seen from six sizes away
+    swung = np.array(
+        [[np.cos(swing), 0, 0], [0, 1, 0], [np.sin(swing) / 6, 0, 1]]
+    )  # seen from six sizes away
     cos, sin = size * np.cos(turn), size * np.sin(turn)
     pose: Array = np.array([[cos, -sin, centre[0]], [sin, cos, centre[1]], [0, 0, 1]]) @ swung @ centred
     return pose / float(pose[2, 2])

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, root, store, total
 from vitrail.core.kernel import inline
+from vitrail.core.lanes import WIDTH, filled, load, root, store, total
 from vitrail.recognition.attributes import HARMONICS, ORDERS, RINGS
 from vitrail.regions.outlines import SAMPLES
 
@@ -146,7 +146,9 @@ def lay(outline: Array, shape: Array, found: Array, k: int, at_corner: bool, pos
     turn = _between_bases(outline, k // 2, shape, found["reference"]) if at_corner else (cos, -sin, sin, cos)
     pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1] = linear_part(outline, shape, turn)
     for row in range(2):
-        pose[row, 2] = outline["centre"][row] - pose[row, 0] * shape["centre"][0] - pose[row, 1] * shape["centre"][1]
+        pose[row, 2] = (
+            outline["centre"][row] - pose[row, 0] * shape["centre"][0] - pose[row, 1] * shape["centre"][1]
+        )
 
 
 @inline

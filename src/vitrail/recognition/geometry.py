@@ -6,6 +6,22 @@ from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline
 
 MAX_STRETCH = 0.64  # 4.5 to 1, as at a slant of 77 degrees
+MIRRORS = np.arange(12) * np.pi / 12  # axes, close enough for alignment to reach any between them
+
+
+def reflections(hulls: Array) -> Array:
+    """(n, mirrors, 3, 3): the reflections in each of `MIRRORS` through the middle of each (k, 2) hull."""
+    maps, cos, sin = np.zeros((len(hulls), len(MIRRORS), 3, 3)), np.cos(2 * MIRRORS), np.sin(2 * MIRRORS)
+    maps[..., 0, 0], maps[..., 0, 1], maps[..., 1, 0], maps[..., 1, 1], maps[..., 2, 2] = (
+        cos,
+        sin,
+        sin,
+        -cos,
+        1,
+    )
+    middles = hulls.mean(1)[:, None, :, None]
+    maps[..., :2, 2:] = middles - maps[..., :2, :2] @ middles
+    return maps
 
 
 def posed(points: Array, pose: Array) -> Array:
@@ -24,3 +40,29 @@ def stretch_and_upright(a: float, b: float, c: float, d: float) -> tuple[float, 
     """Of a 2x2 matrix: (s - 1) / (s + 1) if it stretches one way s times another, and its turn's cosine."""
     size = np.sqrt((a + d) ** 2 + (c - b) ** 2)
     return np.sqrt((a - d) ** 2 + (c + b) ** 2) / size, (a + d) / size
+
+
+def overlaps(box: Array, boxes: Array) -> Array:
+    """The intersection over union of one box with (..., 4) others."""
+    shared = np.maximum(np.minimum(box[2:], boxes[..., 2:]) - np.maximum(box[:2], boxes[..., :2]), 0).prod(-1)
+    union: Array = (box[2:] - box[:2]).prod() + (boxes[..., 2:] - boxes[..., :2]).prod(-1) - shared
+    ratio: Array = shared / np.maximum(union, 1e-9)
+    return ratio
+
+
+@inline
+def apply(pose: Array, x: float, y: float) -> tuple[float, float]:
+    """One point under a homography."""
+    scale = 1 / (pose[2, 0] * x + pose[2, 1] * y + pose[2, 2])
+    return (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) * scale, (
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]
+    ) * scale
+
+
+@inline
+def jacobian(pose: Array, x: float, y: float) -> tuple[float, float, float, float]:
+    """A homography's derivative at a point, row by row."""
+    scale, (u, v) = 1 / (pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]), apply(pose, x, y)
+    a, b = pose[0, 0] - u * pose[2, 0], pose[0, 1] - u * pose[2, 1]
+    c, d = pose[1, 0] - v * pose[2, 0], pose[1, 1] - v * pose[2, 1]
+    return a * scale, b * scale, c * scale, d * scale

@@ -51,7 +51,9 @@ def index_of(labels: Labels) -> LabelIndex:
     summaries = [(keys[group].mean(0), factor[group].mean() ** 0.5, least[group].min()) for group in groups]
     means, factors, leasts = map(np.array, zip(*summaries, strict=True))
     tops = [group for zone in range(2) for group in _split(np.flatnonzero(zones == zone), means)]
-    return LabelIndex(_blocks(groups, keys, factor, least, facts["zone"]), _blocks(tops, means, factors, leasts, zones))
+    return LabelIndex(
+        _blocks(groups, keys, factor, least, facts["zone"]), _blocks(tops, means, factors, leasts, zones)
+    )
 
 
 def _split(members: Array, points: Array) -> Iterator[Array]:

@@ -42,9 +42,9 @@ CANDIDATE = np.dtype(
 class Breadth(NamedTuple):
     """How much is spent on each region."""
 
-    visits: int = 6  # blocks of the index
-    compared: int = 16  # labels
-    kept: int = 8  # candidates
+    visits: int  # blocks of the index
+    compared: int  # labels
+    kept: int  # candidates
 
 
 class _Rules(NamedTuple):
@@ -81,8 +81,10 @@ def _label_lists(regions: Regions, labels: Labels, shortlist: Array, rules: _Rul
                 compare_at_corners(outline, shape, rules.representations, found)
             else:
                 compare_everywhere(seen, known, found)
-            negative = facts["zone"] == SURROUND and seen["step"][0] * known["step"][0] < 0
-            compare_patterns(seen, known, (-1 if negative else 1) / seen["pattern_norm"][facts["zone"]], found)
+            negative = facts["zone"] == SURROUND and seen["polarity"] != known["polarity"]
+            compare_patterns(
+                seen, known, (-1 if negative else 1) / seen["pattern_norm"][facts["zone"]], found
+            )
             best = _rate_representations(outline, shape, rules, found)
             if not best < np.inf:
                 continue
@@ -163,7 +165,10 @@ def _colour_agreement(seen: Array, known: Array, facts: Array) -> float:
     for channel in range(3):
         a, b = seen["step"][channel], known["step"][channel]
         if facts["open"]:
-            a, b = seen["colour"][channel] / (seen["colour"][0] + 1), known["colour"][channel] / (known["colour"][0] + 1)
+            a, b = (
+                seen["colour"][channel] / (seen["colour"][0] + 1),
+                known["colour"][channel] / (known["colour"][0] + 1),
+            )
             a, b = (a, b) if channel else (0.15, 0.15)
         product, seen_size, known_size = product + a * b, seen_size + a * a, known_size + b * b
     return product / np.sqrt(seen_size * known_size)

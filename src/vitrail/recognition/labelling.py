@@ -38,7 +38,9 @@ def label_scene(candidates: Array, links: Links, labels: Labels, method: Method)
         squared=bool(method.squared),
     )
     labelling = relax(LabellingProblem(np.r_[firsts, len(candidates)], weights, null, *links), schedule)
-    merit = candidates["evidence"] + SHARE_WEIGHT * np.log(labels.facts["share"][candidates["label"]], dtype=np.float64)
+    merit = candidates["evidence"] + SHARE_WEIGHT * np.log(
+        labels.facts["share"][candidates["label"]], dtype=np.float64
+    )
     left = np.flatnonzero(labelling.probability)
     if method.relaxation and len(left):
         leading = np.maximum.reduceat(labelling.probability, firsts)[owners[left]]

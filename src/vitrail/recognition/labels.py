@@ -1,34 +1,26 @@
 """The model graph's nodes: the regions of every model, as they look at every size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vitrail.core.arrays import Array
+from vitrail.core.arrays import Array, joined
 from vitrail.core.kernel import kernel
-from vitrail.recognition.attributes import (
-    HARMONICS,
-    INNER_RINGS,
-    INTERIOR,
-    ORDERS,
-    PATTERN_WEIGHTS,
-    SURROUND,
-    Regions,
-    describe,
-)
-from vitrail.recognition.models import Model, laid_on
+from vitrail.recognition.attributes import INNER_RINGS, INTERIOR, ORDERS, PATTERN_WEIGHTS, SURROUND, describe
+from vitrail.recognition.models import Figure, laid_on
 from vitrail.recognition.settings import Segmenter
 from vitrail.regions.level_sets import level_sets
-from vitrail.regions.outlines import outlines_of_labels, separation
+from vitrail.regions.outlines import outlines_of_labels, polygons_of, separation
 from vitrail.regions.pyramid import pyramid_of
 
-VIEW_SIZES = (180, 90, 50, 32, 21)  # pixels: the side of a square as large as the object's box
+VIEW_SIZES = (180, 90, 56, 40, 28, 20)  # pixels: the side of a square as large as the figure's box
 MIN_SHARE = 0.003  # of the box that a region must fill
 MIN_CONTRAST = 7.0
-MAX_LABELS = 72  # per model
+MAX_LABELS = 160  # per model
 SAME_LOOK = 0.2  # key distance under which a region adds nothing to its copy from another view
+PATTERNED = 12.0  # grey levels: the norm above which an interior can be told by its pattern alone
 
 LABEL = np.dtype(
     [
@@ -37,12 +29,10 @@ LABEL = np.dtype(
         ("round", "?"),  # looks the same at every turn
         ("open", "?"),  # borders on whatever is behind the object
         ("any_colour", "?"),
-        ("share", "f4"),  # of the model's box
+        ("share", "f4"),  # of the figure's box
         ("extent", "f4"),  # the longer side of that box
-        ("view", "f4"),
-        ("bias", "f4"),
-        ("shape_detail", "f4"),  # mean square distance from a circle
-        ("pattern_detail", "f4"),  # share of the pattern that a plain region would not show
+        ("view", "f4"),  # the size at which it was seen
+        ("bias", "f4"),  # log prior: how seldom clutter looks like this, and how surely it is found
     ],
     align=True,
 )
@@ -56,89 +46,93 @@ class Labels(NamedTuple):
     facts: Array
 
 
-def labels_of(model: Model, index: int, segmenter: Segmenter | None) -> Labels:
-    """The distinct regions of one model."""
-    found = [_labels_in(model, size, view, segmenter) for size, view in _views(model)]
-    outlines, attributes, facts = (np.concatenate(part) for part in zip(*found, strict=True))
-    facts["model"], facts["any_colour"], facts["extent"] = index, model.one_colour, model.extent.max()
-    _standardise(attributes, facts)
-    facts["bias"] = (
-        0.9 * np.log(facts["shape_detail"] + 0.01)
-        + 1.4 * np.log(facts["pattern_detail"] + 0.05)
-        + 1.2 * np.log(facts["share"])
-        + np.log(outlines["contrast"])
-        - 3 * (facts["open"] & (facts["zone"] == SURROUND))
-    )
-    keys = attributes["key"][np.arange(len(facts)), facts["zone"]]
-    kept = np.flatnonzero(_distinct(outlines, keys))
+def all_of(parts: Sequence[Labels]) -> Labels:
+    """Several sets of labels as one."""
+    return Labels(*map(joined, zip(*parts, strict=True)))
+
+
+def labels_of(figure: Figure, model: int, segmenter: Segmenter | None = None) -> Labels:
+    """The distinct regions of one model, the most telling first."""
+    outlines, attributes, facts = all_of([_labels_in(figure, *view, segmenter) for view in _views(figure)])
+    facts["model"], facts["any_colour"], facts["extent"] = model, figure.one_colour, figure.extent.max()
+    _standardise(attributes, facts["zone"])
+    _appraise(outlines, attributes, facts)
+    kept = np.flatnonzero(_distinct(outlines, attributes["key"][np.arange(len(facts)), facts["zone"]]))
     worth = facts["bias"] + np.log(facts["share"])
     kept = kept[np.argsort(-worth[kept], kind="stable")[:MAX_LABELS]]
-    return Labels(outlines[kept], attributes[kept], facts[kept])
+    return Labels(outlines.take(kept), attributes.take(kept), facts.take(kept))
 
 
-def _views(model: Model) -> Iterator[tuple[int, Array]]:
-    """The model at each size, since small parts run together; a transparent one on two grounds."""
-    side = np.sqrt(model.extent.prod())
+def _views(figure: Figure) -> Iterator[tuple[int, Array, Array]]:
+    """The figure at each size, since small parts run together; a transparent one on two grounds."""
     for size in VIEW_SIZES:
-        if size <= max(2 * side, VIEW_SIZES[-2]):
-            width, height = np.maximum(1, np.rint(model.extent * min(size / side, 2 * size / model.extent.max())))
-            view = cv2.GaussianBlur(model.view(int(width), int(height), _margin(size)), (3, 3), 0.6)
-            yield size, view
-            if model.transparent and model.ground and not model.one_colour and size in VIEW_SIZES[1::2]:
-                yield size, laid_on(view, model.ground, (255 - model.ground[0],) * 3)
+        if size <= max(2 * np.sqrt(figure.extent.prod()), VIEW_SIZES[-2]):
+            sides = figure.fitted(size, 2 * size)
+            view = cv2.GaussianBlur(figure.view(sides, size // 8 + 2), (3, 3), 0.6)
+            yield size, sides, view
+            if figure.transparent and figure.ground and not figure.one_colour and size in VIEW_SIZES[2::2]:
+                yield size, sides, laid_on(view, figure.ground, (255 - figure.ground[0],) * 3)
 
 
-def _margin(size: int) -> int:
-    return size // 8 + 2
-
-
-def _labels_in(model: Model, size: int, view: Array, segmenter: Segmenter | None) -> Labels:
-    pyramid, margin = pyramid_of(view), _margin(size)
-    inner = np.array(view.shape[1::-1]) - 2 * margin
+def _labels_in(figure: Figure, size: int, sides: Array, view: Array, segmenter: Segmenter | None) -> Labels:
+    pyramid, middle = pyramid_of(view), np.array(view.shape[1::-1]) / 2
     if segmenter:
-        segmentation = segmenter(np.ascontiguousarray(view[..., :3]))
-        outlines = outlines_of_labels(getattr(segmentation, "labels", segmentation))
+        outlines = outlines_of_labels(segmenter(np.ascontiguousarray(view[..., :3])))
     else:
         outlines = level_sets(pyramid, octaves=1)
-    points = np.stack([outlines["x"], outlines["y"]], -1) @ outlines["axes"] + outlines["centre"][:, None]
-    slack = -1 if model.ground is None else 1.5  # a region that a crop cuts has a false outline
-    whole = (np.abs(points - margin - inner / 2) <= inner / 2 + slack).all(axis=(1, 2))
-    outlines = outlines[whole & (outlines["area"] >= MIN_SHARE * inner.prod()) & (outlines["contrast"] >= MIN_CONTRAST)]
-    regions = describe(outlines, pyramid)
-    facts = np.zeros(len(outlines), LABEL)
-    facts["share"], facts["zone"], facts["view"] = outlines["area"] / inner.prod(), SURROUND, size
-    if model.ground and not model.one_colour:
-        _mark_silhouettes(regions, view, facts)
-    _to_model_pixels(outlines, model.extent / inner, np.array(model.box[:2]) - margin * model.extent / inner)
-    return Labels(outlines, regions.attributes, facts)
-
-
-def _mark_silhouettes(regions: Regions, view: Array, facts: Array) -> None:
-    """Find the regions that border on the ground, by describing them again on the mask."""
-    mask = describe(regions.outlines, pyramid_of(cv2.cvtColor(view[..., 3], cv2.COLOR_GRAY2RGB))).attributes
-    cover = mask["pattern"][:, :, 0] / PATTERN_WEIGHTS[:, 0] / 255
-    patterned = regions.attributes["pattern_norm"][:, INTERIOR] > 12
-    facts["open"] = cover[:, INNER_RINGS] < 0.5
-    facts["zone"][(cover[:, -1] < 0.6) & (cover[:, INNER_RINGS - 1] > 0.9) & patterned] = INTERIOR
-
-
-def _to_model_pixels(outlines: Array, scale: Array, shift: Array) -> None:
-    outlines["centre"] = outlines["centre"] * scale + shift
+    slack = -1 if figure.ground is None else 1.5  # A region that a crop cuts has a false outline.
+    whole = (np.abs(polygons_of(outlines) - middle) <= sides / 2 + slack).all(axis=(1, 2))
+    outlines = outlines[
+        whole & (outlines["area"] >= MIN_SHARE * sides.prod()) & (outlines["contrast"] >= MIN_CONTRAST)
+    ]
+    labels = Labels(*describe(outlines, pyramid), np.zeros(len(outlines), LABEL))
+    labels.facts["share"], labels.facts["zone"], labels.facts["view"] = (
+        outlines["area"] / sides.prod(),
+        SURROUND,
+        size,
+    )
+    if figure.ground and not figure.one_colour:
+        _mark_silhouettes(labels, view[..., 3])
+    scale = figure.extent / sides
+    outlines["centre"] = (outlines["centre"] - middle) * scale + figure.extent / 2 + figure.box[:2]
     outlines["axes"] *= scale[:, None]
     outlines["area"] *= scale.prod()
     outlines["radius"] *= np.sqrt(scale.prod())
+    return labels
 
 
-def _standardise(attributes: Array, facts: Array) -> None:
-    each, zone, pattern = np.arange(len(facts)), facts["zone"], attributes["pattern"]
+def _mark_silhouettes(labels: Labels, mask: Array) -> None:
+    """Find the regions that border on the ground, by describing them again on the mask."""
+    rings = describe(labels.outlines, pyramid_of(cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB))).attributes[
+        "pattern"
+    ]
+    cover = rings[:, :, 0] / PATTERN_WEIGHTS[:, 0] / 255
+    patterned = labels.attributes["pattern_norm"][:, INTERIOR] > PATTERNED
+    labels.facts["open"] = cover[:, INNER_RINGS] < 0.5
+    labels.facts["zone"][(cover[:, -1] < 0.6) & (cover[:, INNER_RINGS - 1] > 0.9) & patterned] = INTERIOR
+
+
+def _standardise(attributes: Array, zone: Array) -> None:
+    each, pattern = np.arange(len(zone)), attributes["pattern"]
     pattern[:, :, 0] -= attributes["pattern_mean"][each, zone, None] * PATTERN_WEIGHTS[:, 0]
     pattern[zone == INTERIOR, INNER_RINGS:] = 0
     pattern /= attributes["pattern_norm"][each, zone, None, None]
-    facts["shape_detail"] = (attributes["boundary"][:, :, ORDERS != 1] ** 2).sum(axis=(1, 2))
-    turning = (pattern[:, :, 1 : 2 * HARMONICS] ** 2).sum(axis=(1, 2))
+
+
+def _appraise(outlines: Array, attributes: Array, facts: Array) -> None:
+    """How far each label is from a plain disc, which any blob resembles."""
+    pattern, surrounded = attributes["pattern"], facts["zone"] == SURROUND
+    shape_detail = (attributes["boundary"][:, :, ORDERS != 1] ** 2).sum(axis=(1, 2))
     plain = np.where(np.arange(pattern.shape[1]) < INNER_RINGS, 1.0, -2.2) * PATTERN_WEIGHTS[:, 0]
-    facts["pattern_detail"] = 1 - (zone == SURROUND) * (pattern[:, :, 0] @ plain) ** 2 / (plain @ plain)
-    facts["round"] = (facts["shape_detail"] < 0.003) & (turning < 0.04)
+    pattern_detail = 1 - surrounded * (pattern[:, :, 0] @ plain) ** 2 / (plain @ plain)
+    facts["round"] = (shape_detail < 0.003) & ((pattern[:, :, 1:] ** 2).sum(axis=(1, 2)) < 0.04)
+    facts["bias"] = (
+        0.9 * np.log(shape_detail + 0.01)
+        + 1.4 * np.log(pattern_detail + 0.05)
+        + 1.2 * np.log(facts["share"])
+        + np.log(outlines["contrast"])
+        - 3 * (facts["open"] & surrounded)
+    )
 
 
 @kernel

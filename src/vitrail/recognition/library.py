@@ -1,8 +1,8 @@
 """A library of models, and finding them."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,16 +11,20 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.threads import spreading
 from vitrail.recognition.catalogue import catalogue_of
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.models import prepare
 from vitrail.recognition.results import detections_of
 from vitrail.recognition.search import Scene
 from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of, window_of
+from vitrail.recognition.sources import models_from_annotations, models_in, read_model
 from vitrail.regions.outlines import outlines_of_labels
 from vitrail.regions.pyramid import pyramid_of
-from vitrail.core.threads import spreading
-from vitrail.recognition.sources import models_in, read_model
+
+if TYPE_CHECKING:
+    from vitrail.recognition.evaluation import Evaluation
+    from vitrail.recognition.explanation import Explanation
 
 MAX_MODELS = 20_000
 
@@ -45,15 +49,24 @@ class Library:
             for name, given in models.items()
             for picture in (given if isinstance(given, list | tuple) else [given])
         ]
+        if empty := set(map(str, models)) - {name for name, _ in pictures}:
+            raise InputError(f"the class {min(empty)!r} has no picture")
         if not 0 < len(pictures) <= MAX_MODELS:
             raise InputError(f"a library holds 1 to {MAX_MODELS:,} pictures, not {len(pictures):,}")
-        self.models = tuple(prepare(name, read_model(picture), _source(name, picture)) for name, picture in pictures)
+        self.models = tuple(
+            prepare(name, read_model(picture), _source(name, picture)) for name, picture in pictures
+        )
         self.catalogue = catalogue_of(self.models, segmenter)
 
     @classmethod
     def from_folder(cls, folder: PathLike) -> Self:
         """One class for each picture in a folder, and one for each subfolder of pictures."""
         return cls(models_in(folder))
+
+    @classmethod
+    def from_annotations(cls, path: PathLike, **options: Any) -> Self:
+        """Models cut from COCO or LabelMe annotations. See `recognition.sources.models_from_annotations`."""
+        return cls(models_from_annotations(path, **options))
 
     @property
     def names(self) -> list[str]:
@@ -95,7 +108,26 @@ class Library:
             search = scene.search(outlines)
         origin = window[1].start, window[0].start
         items = detections_of(search, self.models, self.catalogue, origin, picture, min_confidence)
-        return Detections(items, (picture.shape[1], picture.shape[0]))
+        kept = image if isinstance(image, str | os.PathLike) else picture.copy()  # The caller may reuse it.
+        return Detections(items, (picture.shape[1], picture.shape[0]), picture=kept, classes=self.names)
+
+    def find_all(self, pictures: ImageLike | Iterable[ImageLike], **options: Any) -> Iterator[Detections]:
+        """`find` in pictures, folders, globs and videos, on all cores. See `recognition.many.find_all`."""
+        from vitrail.recognition.many import find_all
+
+        return find_all(self, pictures, **options)
+
+    def evaluate(self, annotations: PathLike, **options: Any) -> "Evaluation":
+        """Score the library on annotated photos. See `recognition.evaluation.evaluate`."""
+        from vitrail.recognition.evaluation import evaluate
+
+        return evaluate(self, annotations, **options)
+
+    def explain(self, image: ImageLike, name: str, **options: Any) -> "Explanation":
+        """Which stage lost an object, in words and a picture. See `recognition.explanation.explain`."""
+        from vitrail.recognition.explanation import explain
+
+        return explain(self, image, name, **options)
 
     def save(self, path: PathLike) -> None:
         """Write the library to one file. It holds the pictures, so any later version can read it."""

@@ -1,6 +1,7 @@
 """A user's picture of an object, settled into colours, a mask and a ground."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -12,67 +13,91 @@ WORKING_SIDE = 256  # pixels along the longer side of an object, at most
 MIN_SIDE = 8
 GROUND_TOLERANCE = 28  # grey levels, in any channel
 GROUND_SHARE = 0.6  # of the picture's border that must have one colour
+FIELD_CHROMA = 60  # grey levels between a ground's channels, above which it is a colour that was chosen
+FIELD_SHARE = 0.45  # of the picture that a mark's box must fill for such a ground to belong to it
 ONE_COLOUR_SPREAD = 16.0  # grey levels off the line between a mark's colour and its ground
+FULL_CONTRAST = 160  # grey levels: a fainter model is stretched to this
+
+Colour: TypeAlias = tuple[int, ...]
+Box: TypeAlias = tuple[int, int, int, int]
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    """One picture of one object."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Figure:
+    """The part of a model's picture that is looked for."""
 
-    name: str
-    picture: Array  # (h, w, 4) uint8 as given, but black where it is transparent
-    box: tuple[int, int, int, int]  # around the mask, in the picture
-    hull: Array  # (n, 2): the mask's convex hull, in the picture
-    outline: Array  # (n, 2): its silhouette, or that hull if it is in several pieces
+    box: Box
+    hull: Array  # (n, 2), in the picture
     cutout: Array  # the box at a working size: RGB laid on the ground, and the mask
-    ground: tuple[int, int, int] | None  # None for a crop of a photo, which is all object
+    ground: Colour | None  # None for a crop of a photo, which is all figure
     transparent: bool  # the ground is only a stand-in
     one_colour: bool  # a mark that may be printed in any two colours
-
-    def view(self, width: int, height: int, margin: int) -> Array:
-        """The cutout at this size, amid a margin of ground."""
-        shrinking = width <= self.cutout.shape[1]
-        view = cv2.resize(self.cutout, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
-        border = cv2.BORDER_REPLICATE if self.ground is None else cv2.BORDER_CONSTANT
-        return cv2.copyMakeBorder(view, margin, margin, margin, margin, border, value=[*(self.ground or (0, 0, 0)), 0])
 
     @property
     def extent(self) -> Array:
         """The width and height of the box."""
         return np.array([self.box[2] - self.box[0], self.box[3] - self.box[1]])
 
+    def fitted(self, size: float, longest: float) -> Array:
+        """The whole width and height that have the area of a square of this size, but are no longer."""
+        scale = min(size / np.sqrt(self.extent.prod()), longest / self.extent.max())
+        sides: Array = np.maximum(1, np.rint(self.extent * scale))
+        return sides.astype(int)
+
+    def view(self, sides: Array, margin: int) -> Array:
+        """The cutout at this width and height, amid a margin of ground."""
+        method = cv2.INTER_AREA if sides[0] <= self.cutout.shape[1] else cv2.INTER_LINEAR
+        view = cv2.resize(self.cutout, sides.tolist(), interpolation=method)
+        border = cv2.BORDER_REPLICATE if self.ground is None else cv2.BORDER_CONSTANT
+        ground = [*(self.ground or (0, 0, 0)), 0]
+        return cv2.copyMakeBorder(view, margin, margin, margin, margin, border, value=ground)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """One picture of one object."""
+
+    name: str
+    picture: Array  # (h, w, 4) uint8 as given, but black where it is transparent
+    box: Box  # around the object, in the picture
+    hull: Array  # (n, 2): its convex hull
+    outline: Array  # (n, 2): its silhouette, or that hull if it is in several pieces
+    figure: Figure
+    source: str  # what to call the picture in an error
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: box {self.box}>"
+
 
 def prepare(name: str, rgba: Array, source: str) -> Model:
     """Find the object in a picture: by its alpha, else against a plain ground, else as the whole picture."""
-    rgba = cv2.bitwise_and(rgba, rgba, mask=np.ascontiguousarray(rgba[..., 3]))
-    opacity = int(rgba[..., 3].max())
+    red, green, blue, alpha = cv2.split(rgba)
+    rgba = cv2.bitwise_and(rgba, rgba, mask=alpha)
+    opacity, ground = int(alpha.max()), None
     if opacity == 0:
         raise InputError(f"{source} is wholly transparent, so it shows no object")
-    transparent = bool(2 * int(rgba[..., 3].min()) < opacity)
+    transparent = 2 * int(alpha.min()) < opacity
+    contrast = max(int(np.ptp(channel)) for channel in (red, green, blue))
     if transparent:
-        alpha, ground = cv2.convertScaleAbs(rgba[..., 3], alpha=255 / opacity), None
+        alpha = cv2.convertScaleAbs(alpha, alpha=255 / opacity)
     else:
-        alpha, ground = _against_ground(np.ascontiguousarray(rgba[..., :3]))
+        alpha, ground = _against_ground(cv2.merge([red, green, blue]), min(GROUND_TOLERANCE, contrast // 4))
     mask = (alpha > 127).astype(np.uint8)
     x, y, width, height = cv2.boundingRect(mask)
-    if max(width, height) < MIN_SIDE and width:
-        raise InputError(f"{source} shows an object of {width}x{height} pixels: it needs {MIN_SIDE} or more")
-    if not width or (not transparent and np.ptp(rgba[..., :3], axis=(0, 1)).max() < 4):
+    if not width or (contrast < 4 and not transparent):
         raise InputError(f"{source} is one constant colour, so it shows no object")
-    cutout = np.dstack([rgba[y : y + height, x : x + width, :3], alpha[y : y + height, x : x + width]])
-    if transparent:
-        cutout = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
-    shrink = min(1.0, WORKING_SIDE / max(width, height))
-    size = max(1, round(width * shrink)), max(1, round(height * shrink))
-    cutout = cv2.resize(cutout, size, interpolation=cv2.INTER_AREA)
-    if transparent:
-        ground = _contrasting_ground(cutout)
-        cutout = laid_on(cutout, (0, 0, 0), ground)
-    one_colour = _is_one_colour(cutout, transparent)
-    return Model(name, rgba, (x, y, x + width, y + height), *_hull_and_outline(mask), cutout, ground, transparent, one_colour)
+    if max(width, height) < MIN_SIDE:
+        raise InputError(f"{source} shows an object of {width}x{height} pixels: it needs {MIN_SIDE} or more")
+    box, (hull, outline) = (x, y, x + width, y + height), _hull_and_outline(mask)
+    cutout = cv2.merge([channel[y : y + height, x : x + width] for channel in (red, green, blue, alpha)])
+    figure = _figure(cutout, box, hull, ground, transparent)
+    if ground and max(ground) - min(ground) > FIELD_CHROMA and width * height > FIELD_SHARE * mask.size:
+        box = 0, 0, mask.shape[1], mask.shape[0]  # A tile or a badge: its coloured field is part of it.
+        hull = outline = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float) * box[2:]
+    return Model(name, rgba, box, hull, outline, figure, source)
 
 
-def laid_on(view: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:
+def laid_on(view: Array, old: Colour, new: Colour) -> Array:
     """The same view with another ground showing through."""
     change = np.eye(4, 5)
     change[:3, 4] = np.subtract(new, old)
@@ -80,29 +105,54 @@ def laid_on(view: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:
     return cv2.transform(view, change)
 
 
-def _against_ground(rgb: Array) -> tuple[Array, tuple[int, int, int] | None]:
+def _against_ground(rgb: Array, tolerance: int) -> tuple[Array, Colour | None]:
     border = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])
     ground = np.sort(border, axis=0)[len(border) // 2].astype(int)
-    contrast = max(int(rgb[..., c].max()) - int(rgb[..., c].min()) for c in range(3))
-    tolerance = min(GROUND_TOLERANCE, contrast // 4)
     if np.mean(np.abs(border - ground).max(1) <= tolerance) < GROUND_SHARE:
-        return np.full(rgb.shape[:2], 255, np.uint8), None
+        # An object that is cropped close runs into the border, but leaves the corners.
+        corners = rgb[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
+        ground = corners[0]
+        if np.ptp(corners, axis=0).max() > 4 or np.mean(np.abs(border - ground).max(1) <= 4) < 0.2:
+            return np.full(rgb.shape[:2], 255, np.uint8), None
     plain = cv2.inRange(rgb, ground - tolerance, ground + tolerance)
     plain = cv2.copyMakeBorder(plain, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[255])
     cv2.floodFill(plain, None, (0, 0), [128])
     _, pieces, stats, _ = cv2.connectedComponentsWithStats((plain[1:-1, 1:-1] != 128).astype(np.uint8))
     areas = np.r_[0, stats[1:, cv2.CC_STAT_AREA]]
     kept = np.where(areas > 0.002 * areas.sum(), 255, 0).astype(np.uint8)  # not dust or JPEG ripples
-    return kept[pieces], (int(ground[0]), int(ground[1]), int(ground[2]))
+    return kept[pieces], tuple(ground.tolist())
 
 
-def _contrasting_ground(premultiplied: Array) -> tuple[int, int, int]:
-    light = sum(cv2.sumElems(premultiplied)[:3]) / 3 > 0.75 * cv2.sumElems(premultiplied)[3]
-    return (0, 0, 0) if light else (255, 255, 255)
+def _figure(cutout: Array, box: Box, hull: Array, ground: Colour | None, transparent: bool) -> Figure:
+    if transparent:
+        cutout = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
+    shrink = min(1.0, WORKING_SIDE / max(cutout.shape[:2]))
+    sides = [max(1, round(side * shrink)) for side in cutout.shape[1::-1]]
+    cutout = cv2.resize(cutout, sides, interpolation=cv2.INTER_AREA)
+    if transparent:
+        sums = cv2.sumElems(cutout)
+        ground = (0, 0, 0) if sum(sums[:3]) / 3 > 0.75 * sums[3] else (255, 255, 255)
+        cutout = laid_on(cutout, (0, 0, 0), ground)
+    else:
+        cutout, ground = _stretched(cutout, ground)
+    return Figure(box, hull, cutout, ground, transparent, _is_one_colour(cutout, transparent))
+
+
+def _stretched(cutout: Array, ground: Colour | None) -> tuple[Array, Colour | None]:
+    """A faint or dim picture at full contrast, which is what the thresholds on models assume."""
+    low, high = (
+        min(int(cutout[..., :3].min()), *ground or [255]),
+        max(int(cutout[..., :3].max()), *ground or [0]),
+    )
+    if high - low >= FULL_CONTRAST:
+        return cutout, ground
+    table = np.clip((np.arange(256) - (low + high) / 2) * FULL_CONTRAST / max(high - low, 1) + 128, 0, 255)
+    cutout[..., :3] = table[cutout[..., :3]]
+    return cutout, ground and tuple(int(table[value]) for value in ground)
 
 
 def _is_one_colour(cutout: Array, transparent: bool) -> bool:
-    pixels = cutout[::2, ::2].reshape(-1, 4)
+    pixels = cutout[::3, ::3].reshape(-1, 4)
     colours = pixels[pixels[:, 3] > 250 if transparent else slice(None), :3]
     if len(colours) < 2:
         return True

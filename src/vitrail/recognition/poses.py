@@ -5,6 +5,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
 from vitrail.recognition.agreement import AGREEMENT
+from vitrail.recognition.geometry import apply, jacobian
 from vitrail.recognition.labelling import SHARE_WEIGHT, Ranking
 from vitrail.recognition.labels import Labels
 from vitrail.recognition.relations import Links
@@ -38,7 +39,11 @@ PROPOSAL = np.dtype(
 def lone_proposals(candidates: Array, labels: Labels) -> Array:
     """The pose that each candidate implies by itself."""
     proposals, facts = np.zeros(len(candidates), PROPOSAL), labels.facts[candidates["label"]]
-    proposals["model"], proposals["pose"][:, :2], proposals["pose"][:, 2, 2] = facts["model"], candidates["pose"], 1
+    proposals["model"], proposals["pose"][:, :2], proposals["pose"][:, 2, 2] = (
+        facts["model"],
+        candidates["pose"],
+        1,
+    )
     proposals["merit"] = candidates["evidence"] + SHARE_WEIGHT * np.log(facts["share"])
     return proposals
 
@@ -54,13 +59,19 @@ def propose(candidates: Array, ranking: Ranking, links: Links, labels: Labels, m
         if used[seed]:
             continue
         proposal, count, reached, used[seed] = proposals[count], count + 1, 0, True
-        proposal["model"], proposal["merit"] = labels.facts[candidates[seed]["label"]]["model"], ranking.merit[seed]
+        proposal["model"], proposal["merit"] = (
+            labels.facts[candidates[seed]["label"]]["model"],
+            ranking.merit[seed],
+        )
         _admit(proposal, seed, candidates)
         while reached < proposal["count"]:
             member, reached = proposal["members"][reached], reached + 1
             for link in range(links.starts[member], links.starts[member + 1]):
                 other = links.other[link]
-                trusted = links.compatibility[link] >= MIN_COMPATIBILITY and ranking.probability[other] >= MIN_PROBABILITY
+                trusted = (
+                    links.compatibility[link] >= MIN_COMPATIBILITY
+                    and ranking.probability[other] >= MIN_PROBABILITY
+                )
                 if trusted and not used[other]:
                     used[other] = True
                     _admit(proposal, other, candidates)
@@ -83,33 +94,22 @@ def gather_members(proposals: Array, candidates: Array, labels: Labels) -> None:
 
 @inline
 def _agrees(candidate: Array, labels: Labels, pose: Array) -> bool:
+    """Whether a pose puts a label's centre and axes where the candidate's own frame does."""
     shape, own = labels.outlines[candidate["label"]], candidate["pose"]
-    scale, miss = np.sqrt(abs(own[0, 0] * own[1, 1] - own[0, 1] * own[1, 0])), 0.0
-    for point in range(4):
-        side = 1 - 2 * (point // 2)
-        x = shape["centre"][0] + side * shape["axes"][0, point % 2]
-        y = shape["centre"][1] + side * shape["axes"][1, point % 2]
-        depth = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
-        for row in range(2):
-            there = (pose[row, 0] * x + pose[row, 1] * y + pose[row, 2]) / depth
-            miss += (there - own[row, 0] * x - own[row, 1] * y - own[row, 2]) ** 2 / 4
-    allowed = MEMBER_MISS * shape["radius"] * scale + 0.5
+    x, y = np.float64(shape["centre"][0]), np.float64(shape["centre"][1])
+    (u, v), (a, b, c, d) = apply(pose, x, y), jacobian(pose, x, y)
+    miss = (u - own[0, 0] * x - own[0, 1] * y - own[0, 2]) ** 2 + (
+        v - own[1, 0] * x - own[1, 1] * y - own[1, 2]
+    ) ** 2
+    scale = np.sqrt(own[0, 0] * own[1, 1] - own[0, 1] * own[1, 0])
     if labels.facts[candidate["label"]]["round"]:
-        return _concentric(shape, own, pose, allowed)
-    return miss < allowed**2
-
-
-@inline
-def _concentric(shape: Array, own: Array, pose: Array, allowed: float) -> bool:
-    x, y = shape["centre"][0], shape["centre"][1]
-    depth = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
-    dx = (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) / depth - own[0, 0] * x - own[0, 1] * y - own[0, 2]
-    dy = (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) / depth - own[1, 0] * x - own[1, 1] * y - own[1, 2]
-    volume = 0.0
-    for k in range(3):
-        volume += pose[2, k] * (pose[0, (k + 1) % 3] * pose[1, (k + 2) % 3] - pose[0, (k + 2) % 3] * pose[1, (k + 1) % 3])
-    growth = np.sqrt(volume / depth**3) - np.sqrt(own[0, 0] * own[1, 1] - own[0, 1] * own[1, 0])
-    return dx * dx + dy * dy + (2 * growth * shape["radius"]) ** 2 < allowed**2
+        miss += (2 * (np.sqrt(a * d - b * c) - scale) * shape["radius"]) ** 2
+    else:
+        for axis in range(2):
+            x, y = shape["axes"][0, axis], shape["axes"][1, axis]
+            miss += ((a - own[0, 0]) * x + (b - own[0, 1]) * y) ** 2 / 2
+            miss += ((c - own[1, 0]) * x + (d - own[1, 1]) * y) ** 2 / 2
+    return miss < (MEMBER_MISS * shape["radius"] * scale + 0.5) ** 2
 
 
 @inline

@@ -57,19 +57,34 @@ def _pairs(
     for i in range(len(candidates)):
         candidate = candidates[by_model[i]]
         outline = regions.outlines[candidate["region"]]
-        places[0, i], places[1, i], places[2, i] = outline["centre"][0], outline["centre"][1], outline["radius"]
+        places[0, i], places[1, i], places[2, i] = (
+            outline["centre"][0],
+            outline["centre"][1],
+            outline["radius"],
+        )
         places[3, i] = outline["radius"] / labels.outlines[candidate["label"]]["radius"]
     room, count = 24 * len(candidates), 0
-    ones, others, compatibility = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+    ones, others, compatibility = (
+        np.empty(room, np.int32),
+        np.empty(room, np.int32),
+        np.empty(room, np.float32),
+    )
     for model in range(len(model_starts) - 1):
         for i in range(model_starts[model], model_starts[model + 1]):
             reach, scale = NEIGHBOURHOOD * places[2, i], places[3, i]
             for step in (-1, 1):
                 j = i + step
-                while model_starts[model] <= j < model_starts[model + 1] and abs(places[1, j] - places[1, i]) <= reach:
-                    near = (abs(places[0, j] - places[0, i]) <= reach) & (places[2, j] < places[2, i] + 1e-4 * step)
+                while (
+                    model_starts[model] <= j < model_starts[model + 1]
+                    and abs(places[1, j] - places[1, i]) <= reach
+                ):
+                    near = (abs(places[0, j] - places[0, i]) <= reach) & (
+                        places[2, j] < places[2, i] + 1e-4 * step
+                    )
                     if near & (0.6 * scale < places[3, j]) & (places[3, j] < 1.65 * scale) & (count < room):
-                        disagreement = _disagreement(candidates[by_model[i]], candidates[by_model[j]], regions, labels)
+                        disagreement = _disagreement(
+                            candidates[by_model[i]], candidates[by_model[j]], regions, labels
+                        )
                         if disagreement < MAX_DISAGREEMENT:
                             ones[count], others[count] = by_model[i], by_model[j]
                             compatibility[count] = PERFECT * np.exp(-disagreement / 2)

@@ -53,7 +53,9 @@ def detections_of(
     return tuple(found)
 
 
-def _matches(search: Search, catalogue: Catalogue, members: Array, origin: tuple[int, int]) -> tuple[RegionMatch, ...]:
+def _matches(
+    search: Search, catalogue: Catalogue, members: Array, origin: tuple[int, int]
+) -> tuple[RegionMatch, ...]:
     known = polygons_of(catalogue.labels.outlines.take(search.candidates["label"][members]))
     seen = polygons_of(search.regions.outlines.take(search.candidates["region"][members])) + origin
     return tuple(map(RegionMatch, known, seen, search.ranking.probability[members].tolist()))

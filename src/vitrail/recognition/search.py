@@ -1,6 +1,7 @@
 """The recogniser's pipeline. Each stage is a function that can be called alone."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,17 @@ from vitrail.core.threads import Spread, serially
 from vitrail.recognition.attributes import Regions, describe
 from vitrail.recognition.catalogue import Catalogue
 from vitrail.recognition.competition import Winner, compete, shortlist
-from vitrail.recognition.confidence import rate, rate_unverified
-from vitrail.recognition.geometry import posed
-from vitrail.recognition.label_lists import CANDIDATE, Breadth, label_lists
+from vitrail.recognition.confidence import (
+    PRESENCE,
+    SCREENING,
+    likeness,
+    objections,
+    overruled,
+    rate,
+    rate_unverified,
+)
+from vitrail.recognition.geometry import MIRRORS, posed, reflections
+from vitrail.recognition.label_lists import Breadth, label_lists
 from vitrail.recognition.labelling import Ranking, label_scene
 from vitrail.recognition.poses import gather_members, lone_proposals, propose
 from vitrail.recognition.relations import links_between, no_links
@@ -19,15 +28,29 @@ from vitrail.recognition.settings import Limits, Method
 from vitrail.recognition.verification import POLISH, REFINE, SCREEN, Rungs, verify
 from vitrail.regions.level_sets import level_sets
 from vitrail.regions.outlines import OUTLINE, outline_of, polygons_of
-from vitrail.regions.pyramid import Pyramid, pyramid_of
+from vitrail.regions.pyramid import Pyramid
 
-# Each budget is a floor, then a further allowance per megapixel for poses that clear a bar.
-POSES, MORE_POSES, POSE_BAR = 300, 1200, -3.0
-REFINED, MORE_REFINED, REFINE_BAR = 30, 500, -3.0
-LOOKS, MORE_LOOKS, LOOK_BAR = 4, 60, -4.0
+
+class Budget(NamedTuple):
+    """How many to take on to the next stage: a few at any rate, and more as long as they are promising."""
+
+    least: int
+    bar: float  # the score above which they are promising
+    per_megapixel: int  # at most, so that a page of text or a checkerboard takes bounded time
+
+    def most(self, pyramid: Pyramid) -> int:
+        return self.least + round(self.per_megapixel * max(pyramid.megapixels, 1))
+
+    def count(self, scores: Array, pyramid: Pyramid) -> int:
+        return min(max(self.least, int((scores > self.bar).sum())), self.most(pyramid))
+
+
+POSES, REFINED, LOOKS = Budget(300, -3.0, 1200), Budget(30, -3.0, 500), Budget(4, -4.0, 60)
 REGIONS_PER_MEGAPIXEL = 12_000
 FIRST_RIVALS, SECOND_RIVALS = 4, 8  # poses refined at one place
+FIRST_BREADTH = Breadth(visits=6, compared=16, kept=8)
 SECOND_BREADTH = Breadth(visits=64, compared=400, kept=14)
+MIRROR_LEAD = 4.0
 POLISH_BAR = -2.0
 CHUNK = 1000  # regions per task
 
@@ -60,23 +83,24 @@ class Scene:
         regions, candidates = self.list_labels(self.find_outlines() if outlines is None else outlines)
         links = links_between(candidates, regions, labels) if self.method.relaxation else no_links(candidates)
         ranking = label_scene(candidates, links, labels, self.method)
-        proposals = propose(candidates, ranking, links, labels, self._budget(POSES, MORE_POSES))
-        proposals = proposals[: max(self._budget(POSES, 0), (proposals["merit"] > POSE_BAR).sum())]
-        if self.method.verification:
-            checked = self.check(proposals, candidates, FIRST_RIVALS)
-            if self.method.second_look:
-                checked = joined([checked, self.check(self.look_again(checked), candidates, SECOND_RIVALS)])
-        else:
+        proposals = propose(candidates, ranking, links, labels, self.method.poses or POSES.most(self.pyramid))
+        proposals = proposals[: self.method.poses or POSES.count(proposals["merit"], self.pyramid)]
+        if not self.method.verification:
             checked = rate_unverified(proposals)
-        winners = compete(checked, self.catalogue)
-        if self.method.verification:
-            self.polish(checked, winners)
+            winners = compete(checked, self.catalogue, np.zeros(len(checked)))
+            return Search(regions, candidates, ranking, proposals, checked, winners)
+        checked = self.check(proposals, candidates, FIRST_RIVALS)
+        if self.method.second_look:
+            checked = joined([checked, self.check(self.look_again(checked), candidates, SECOND_RIVALS)])
+        winners = compete(checked, self.catalogue, objections(checked, self.limits.colour))
+        winners = self.without_mirror_images(checked, winners)
+        self.polish(checked, winners)
         return Search(regions, candidates, ranking, proposals, checked, winners)
 
     def find_outlines(self) -> Array:
         """The picture's level sets; of a picture that is all texture, the clearest."""
         outlines = level_sets(self.pyramid, spread=self.spread)
-        most = int(REGIONS_PER_MEGAPIXEL * max(self.megapixels, 0.5))
+        most = int(REGIONS_PER_MEGAPIXEL * max(self.pyramid.megapixels, 0.5))
         if len(outlines) > most:
             outlines = outlines.take(np.sort(np.argsort(-outlines["contrast"] * outlines["radius"])[:most]))
         return outlines
@@ -86,7 +110,7 @@ class Scene:
 
         def task(start: int) -> tuple[Array, Array]:
             regions = describe(outlines[start : start + CHUNK], self.pyramid)
-            candidates = self._label(regions, Breadth())
+            candidates = self._label(regions, FIRST_BREADTH)
             candidates["region"] += start
             return regions.attributes[["step"]].astype(_STEP), candidates
 
@@ -97,10 +121,11 @@ class Scene:
         """Screen poses on a coarse template, then align and rate the best few at each place."""
         screened = self._verified(proposals, SCREEN)
         order = shortlist(screened, self.catalogue, rivals)
-        promising = min((screened["odds"][order] > REFINE_BAR).sum(), self._budget(REFINED, MORE_REFINED))
-        checked = self._verified(screened[order[: max(self._budget(REFINED, 0), promising)]], REFINE)
+        checked = self._verified(
+            screened[order[: REFINED.count(screened["odds"][order], self.pyramid)]], REFINE
+        )
         gather_members(checked, candidates, self.catalogue.labels)
-        rate(checked, self.limits, REFINE)
+        rate(checked, self.limits, PRESENCE)
         return checked
 
     def look_again(self, checked: Array) -> Array:
@@ -109,13 +134,29 @@ class Scene:
         A look-alike, even wrongly turned, aligns the parts that it shares with the true model. Those give
         a frame free of leaks and hidden parts, in which a long list of labels is affordable.
         """
-        best = checked[shortlist(checked, self.catalogue, 1)][: self._budget(LOOKS, MORE_LOOKS)]
-        best = best[: max(LOOKS, (best["odds"] > LOOK_BAR).sum())]
+        best = checked[shortlist(checked, self.catalogue, 1)]
+        best = best[: LOOKS.count(best["odds"], self.pyramid)]
         labels, outlines = self.catalogue.labels, [np.zeros(0, OUTLINE)]
         for place in best:
             anchors = labels.outlines[np.unique(self.catalogue.anchors[place["model"]])]
             outlines += map(outline_of, posed(polygons_of(anchors), place["pose"]))
         return lone_proposals(self._label(describe(joined(outlines), self.pyramid), SECOND_BREADTH), labels)
+
+    def without_mirror_images(self, checked: Array, winners: list[Winner]) -> list[Winner]:
+        """Overrule each likely winner whose mirror image fits the scene clearly better."""
+        likely = [winner for winner in winners if winner.odds > 0]
+        originals = checked[[winner.index for winner in likely]]
+        images = np.repeat(originals, len(MIRRORS))
+        images["pose"] = images["pose"] @ reflections(self.catalogue.hulls[originals["model"]]).reshape(
+            -1, 3, 3
+        )
+        images = self._verified(images, SCREEN).reshape(-1, len(MIRRORS))
+        best = self._verified(images[np.arange(len(images)), likeness(images).argmax(1)], REFINE)
+        mirrored = likeness(best) > likeness(originals) + MIRROR_LEAD
+        judged = [
+            w._replace(odds=overruled(w.odds, float(lost))) for w, lost in zip(likely, mirrored, strict=True)
+        ]
+        return sorted(judged + winners[len(likely) :], key=lambda winner: -winner.odds)
 
     def polish(self, checked: Array, winners: list[Winner]) -> None:
         """Make the poses of large, likely winners more exact, in place."""
@@ -124,21 +165,16 @@ class Scene:
         sound = np.isfinite(polished["odds"])
         checked["pose"][np.array(chosen, int)[sound]] = polished["pose"][sound]
 
-    @property
-    def megapixels(self) -> float:
-        return float(self.pyramid.layout[0, 1:].prod() / 1e6)
-
-    def _budget(self, floor: int, per_megapixel: int) -> int:
-        return max(1, round(self.method.effort * (floor + per_megapixel * max(self.megapixels, 1))))
-
     def _label(self, regions: Regions, breadth: Breadth) -> Array:
-        return label_lists(regions, self.catalogue.labels, self.catalogue.index, self.limits, self.method, breadth)
+        return label_lists(
+            regions, self.catalogue.labels, self.catalogue.index, self.limits, self.method, breadth
+        )
 
     def _verified(self, proposals: Array, rungs: Rungs) -> Array:
         proposals = proposals.copy()
         parts = np.array_split(proposals, 1 if self.spread is serially else min(len(proposals) // 4 + 1, 6))
         self.spread(lambda part: verify(part, self.catalogue.templates, self.pyramid, rungs), parts)
-        rate(proposals, self.limits, rungs)
+        rate(proposals, self.limits, SCREENING)
         return proposals
 
 

@@ -22,7 +22,7 @@ class Method:
     squared: bool = False  # eq. 8 as printed
     verification: bool = True
     second_look: bool = True  # label each promising place again, in the frame that alignment found
-    effort: float = 1.0  # scales the number of poses that are verified
+    poses: int | None = None  # how many to verify; None decides by the picture's size and their merit
 
 
 class Limits(NamedTuple):
@@ -49,8 +49,12 @@ def window_of(area: Sequence[float] | None, picture: Array) -> tuple[slice, slic
     height, width = picture.shape[:2]
     if area is None:
         return slice(0, height), slice(0, width)
-    if len(area) != 4 or not (max(area[0], 0) < min(area[2], width) and max(area[1], 0) < min(area[3], height)):
-        raise InputError(f"area is {tuple(area)}: give x0, y0, x1, y1 of a box in the {width}x{height} picture")
+    if len(area) != 4 or not (
+        max(area[0], 0) < min(area[2], width) and max(area[1], 0) < min(area[3], height)
+    ):
+        raise InputError(
+            f"area is {tuple(area)}: give x0, y0, x1, y1 of a box in the {width}x{height} picture"
+        )
     x0, y0, x1, y1 = (min(max(value, 0), side) for value, side in zip(area, (width, height) * 2, strict=True))
     return slice(math.floor(y0), math.ceil(y1)), slice(math.floor(x0), math.ceil(x1))
 

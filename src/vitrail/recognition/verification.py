@@ -7,9 +7,10 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, vector_kernel
 from vitrail.recognition.agreement import measure
-from vitrail.recognition.alignment import AFFINE, PROBE, PROJECTIVE, WORK, advance, compose, jacobian, load, look, magnification
-from vitrail.recognition.geometry import stretch_and_upright
+from vitrail.recognition.alignment import AFFINE, PROJECTIVE, advance, look, magnification
+from vitrail.recognition.geometry import jacobian, stretch_and_upright
 from vitrail.recognition.templates import Templates
+from vitrail.recognition.workspace import PROBE, WORK, compose, unpack
 from vitrail.regions.pyramid import Pyramid
 
 STEPS = 5  # at each size, at most
@@ -35,22 +36,24 @@ def verify(proposals: Array, templates: Templates, pyramid: Pyramid, rungs: Rung
 
 
 @vector_kernel
-def _verify(proposals: Array, templates: Templates, pyramid: Pyramid, rungs: Rungs, probes: Array, works: Array) -> None:
+def _verify(
+    proposals: Array, templates: Templates, pyramid: Pyramid, rungs: Rungs, probes: Array, works: Array
+) -> None:
     probe, work = probes[0], works[0]
     for proposal in proposals:
         pose, ladder = proposal["pose"], templates.table[proposal["model"]]
-        compose(pose, ladder[0]["to_model"], work["warp"], work)
+        compose(pose, ladder[0]["to_model"], work)
         last, scale = rungs.last, OVERSAMPLING * magnification(work["warp"])
         while last and not ladder[last]["unit"] <= scale:
             last -= 1
         rung = min(rungs.first, last)
         while True:
             template = ladder[rung]
-            compose(pose, template["to_model"], work["warp"], work)
-            load(templates, template, work)
+            compose(pose, template["to_model"], work)
+            unpack(templates, template, work)
             moved = np.inf
             for step in range(STEPS + 1):
-                look(pyramid, probe, work, step == 0 or step == 2)
+                look(pyramid, probe, work, template["one_colour"], step == 0 or step == 2)
                 if step == STEPS or moved < SETTLED:
                     break
                 moved = advance(probe, work, PROJECTIVE if rung >= PERSPECTIVE_FROM else AFFINE)
@@ -63,7 +66,7 @@ def _verify(proposals: Array, templates: Templates, pyramid: Pyramid, rungs: Run
 
 @inline
 def _keep_pose(warp: Array, to_model: Array, proposal: Array) -> None:
-    pose, (a, b, c, d) = proposal["pose"], jacobian(warp)
+    pose, (a, b, c, d) = proposal["pose"], jacobian(warp, 0.0, 0.0)
     for row in range(3):
         pose[row, 0], pose[row, 1] = warp[row, 0] / to_model[0, 0], warp[row, 1] / to_model[1, 1]
         pose[row, 2] = warp[row, 2] - pose[row, 0] * to_model[0, 2] - pose[row, 1] * to_model[1, 2]

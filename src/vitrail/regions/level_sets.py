@@ -31,7 +31,7 @@ MAX_CHORD = 0.3  # pixels per step of the lobe that it closes
 LOBE_MERIT = 0.6
 MIN_AREA = 14.0  # pixels of its own octave
 MIN_COARSE_AREA = 36.0  # the same where a finer octave is searched too
-FULL_COLOUR_PIXELS = 450_000  # larger pictures seldom hold colour at full resolution
+FULL_COLOUR = 0.45  # megapixels: larger pictures seldom hold colour at full resolution
 
 _LOG = np.rint(PER_NAT * np.log1p(np.arange(1024) / 4 / DARK)).clip(0, 255).astype(np.uint8)
 _BRIGHTNESS, _REDNESS, _BLUENESS = range(3)
@@ -40,7 +40,7 @@ _BRIGHTNESS, _REDNESS, _BLUENESS = range(3)
 def level_sets(pyramid: Pyramid, *, octaves: int | None = None, spread: Spread = serially) -> Array:
     """The distinct level sets of log brightness and of two opponent colours, as outlines."""
     count = len(pyramid.layout[:octaves])
-    first_colour = int(count > 1 and pyramid.layout[0, 1:].prod() > FULL_COLOUR_PIXELS)
+    first_colour = int(count > 1 and pyramid.megapixels > FULL_COLOUR)
     planes = [
         (octave, channel, MIN_AREA if octave == first else MIN_COARSE_AREA)
         for channel, first in ((_BRIGHTNESS, 0), (_REDNESS, first_colour), (_BLUENESS, first_colour))
@@ -69,7 +69,10 @@ def _plane(rgba: Array, channel: int, logarithm: Array) -> Array:
     gain = int(CHROMA_GAIN * 64)
     of_red, of_green, of_blue = (2 * gain, -2 * gain, 0) if channel == _REDNESS else (-gain, -gain, 2 * gain)
     for i in range(len(values)):
-        total = of_red * logarithm[np.uint64(4) * pixels[4 * i]] + of_green * logarithm[np.uint64(4) * pixels[4 * i + 1]]
+        total = (
+            of_red * logarithm[np.uint64(4) * pixels[4 * i]]
+            + of_green * logarithm[np.uint64(4) * pixels[4 * i + 1]]
+        )
         total += of_blue * logarithm[np.uint64(4) * pixels[4 * i + 2]]
         values[i] = min(max(124 + (total >> 7), 0), 255)
     return plane
@@ -86,7 +89,9 @@ def closed_lines(plane: Array, scale: float, min_area: float, is_brightness: boo
     for row in range(1, height - 1, SEED_ROWS):
         for seed in range(_rising_edges(values, row * width, width, seeds)):
             high = seeds[seed]
-            for band in range((values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP, (values[high] - 1) // LEVEL_STEP + 1):
+            for band in range(
+                (values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP, (values[high] - 1) // LEVEL_STEP + 1
+            ):
                 level, mark = band * LEVEL_STEP, 1 << (band & 15)
                 if followed[high] & mark:
                     continue
@@ -101,7 +106,9 @@ def closed_lines(plane: Array, scale: float, min_area: float, is_brightness: boo
                     if count < len(outlines):
                         outline, favour = outlines[count], bias * (LOBE_MERIT if piece else 1.0)
                         if _enclose(points, pieces[piece, 0], pieces[piece, 1], polygon, outline):
-                            outline["merit"] = outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
+                            outline["merit"] = (
+                                outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
+                            )
                             count += outline["area"] >= min_area
                             _enlarge(outline, scale)
     return outlines[:count]
@@ -119,7 +126,9 @@ def _rising_edges(values: Array, start: int, width: int, seeds: Array) -> int:
 
 
 @inline
-def _follow(values: Array, width: int, start: int, level: int, followed: Array, mark: int, path: Array) -> tuple[int, bool]:
+def _follow(
+    values: Array, width: int, start: int, level: int, followed: Array, mark: int, path: Array
+) -> tuple[int, bool]:
     """Walk between the pixels above `level` and the others, noting each such pair in `path`.
 
     Returns the number of pairs, and whether the line closed before it grew too long or met an earlier walk.
@@ -152,7 +161,9 @@ def _locate(values: Array, width: int, level: int, path: Array, steps: int, poin
         row = np.int64((high + 0.5) * per_row)
         share = share if low > high else -share
         sideways = abs(low - high) == 1
-        points[0, step] = np.float32(high - row * width) - np.float32(0.5) + (share if sideways else np.float32(0))
+        points[0, step] = (
+            np.float32(high - row * width) - np.float32(0.5) + (share if sideways else np.float32(0))
+        )
         points[1, step] = np.float32(row) - np.float32(0.5) + (np.float32(0) if sideways else share)
         points[2, step] = np.sqrt(rise)
 

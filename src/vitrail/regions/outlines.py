@@ -1,9 +1,11 @@
 """Regions as outlines with holes filled, each in a frame that undoes size and slant."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
-from vitrail.core.arrays import Array
+from vitrail.core.arrays import Array, joined
 from vitrail.core.kernel import inline, kernel
 
 SAMPLES = 32
@@ -74,7 +76,10 @@ def _resample(xs: Array, ys: Array, count: int, clockwise: bool, outline: Array)
         length = np.sqrt(dx * dx + dy * dy)
         while ahead < length and taken < SAMPLES:
             place = taken if clockwise else SAMPLES - 1 - taken
-            outline["x"][place], outline["y"][place] = xs[i] + dx * ahead / length, ys[i] + dy * ahead / length
+            outline["x"][place], outline["y"][place] = (
+                xs[i] + dx * ahead / length,
+                ys[i] + dy * ahead / length,
+            )
             taken, ahead = taken + 1, ahead + perimeter / SAMPLES
         ahead -= length
     return True
@@ -92,19 +97,20 @@ def _outline_of(xs: Array, ys: Array) -> Array:
     return outlines[: 1 if normalise(xs, ys, len(xs) - 1, outlines[0]) else 0]
 
 
-def outlines_of_labels(labels: Array) -> Array:
-    """The outlines of a segmentation's regions."""
+def outlines_of_labels(segmentation: Any) -> Array:
+    """The outlines of the regions of a segmentation or a label map. Negative labels are no region."""
     from scipy.ndimage import find_objects
 
     found = [np.zeros(0, OUTLINE)]
-    labels = np.unique(labels, return_inverse=True)[1].reshape(labels.shape) + 1
+    given = np.asarray(getattr(segmentation, "labels", segmentation))
+    labels = np.where(given < 0, 0, 1 + np.searchsorted(np.unique(given[given >= 0]), given))
     for label, (rows, columns) in enumerate(find_objects(labels), 1):
         # At twice the size, the centres of the boundary pixels lie close to the region's true edge.
         mask = (labels[rows, columns] == label).astype(np.uint8).repeat(2, 0).repeat(2, 1)
         for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
             points = (contour[:, 0] + 0.5) / 2 + (columns.start, rows.start)
             found.append(outline_of((np.roll(points, 1, 0) + points + np.roll(points, -1, 0)) / 3))
-    outlines = np.concatenate(found)
+    outlines = joined(found)
     outlines["contrast"] = outlines["merit"] = PLAIN_CONTRAST
     return without_copies(outlines)
 
@@ -125,18 +131,19 @@ def without_copies(outlines: Array) -> Array:
 @kernel
 def _originals(outlines: Array, by_height: Array, by_merit: Array) -> Array:
     count = len(outlines)
-    xs, ys, kept = np.empty(count, np.float32), np.empty(count, np.float32), np.ones(count, np.bool_)
+    xs, ys = np.empty(count, np.float32), np.empty(count, np.float32)
     for i in range(count):
         xs[i], ys[i] = outlines[by_height[i]]["centre"][0], outlines[by_height[i]]["centre"][1]
+    kept, undecided = np.zeros(count, np.bool_), np.ones(count, np.bool_)
     for i in by_merit:
-        if kept[i]:
-            outline = outlines[by_height[i]]
-            reach = COPY_DISTANCE * outline["radius"] + 0.5
+        if undecided[i]:
+            outline, kept[i], undecided[i] = outlines[by_height[i]], True, False
+            reach = COPY_DISTANCE * (outline["axes"][0, 0] + outline["axes"][1, 1]) * 0.6
             for step in (-1, 1):
                 j = i + step
                 while 0 <= j < count and abs(ys[j] - ys[i]) <= reach:
-                    if abs(xs[j] - xs[i]) <= reach and kept[j]:
-                        kept[j] = separation(outline, outlines[by_height[j]]) > COPY_DISTANCE
+                    if abs(xs[j] - xs[i]) <= reach and undecided[j]:
+                        undecided[j] = separation(outline, outlines[by_height[j]]) > COPY_DISTANCE
                     j += step
     return kept
 
@@ -148,7 +155,10 @@ def separation(one: Array, other: Array) -> float:
     total = 0.0
     for column in range(3):
         if column < 2:
-            dx, dy = other["axes"][0, column] - one["axes"][0, column], other["axes"][1, column] - one["axes"][1, column]
+            dx, dy = (
+                other["axes"][0, column] - one["axes"][0, column],
+                other["axes"][1, column] - one["axes"][1, column],
+            )
         else:
             dx, dy = other["centre"][0] - one["centre"][0], other["centre"][1] - one["centre"][1]
         total += ((d * dx - b * dy) ** 2 + (a * dy - b * dx) ** 2) * (0.5 if column < 2 else 1.0)

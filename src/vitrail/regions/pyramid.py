@@ -17,6 +17,10 @@ class Pyramid(NamedTuple):
     pixels: Array  # uint32: the R, G, B, A bytes of every octave, row after row
     layout: Array  # (octaves, 3) int64: offset, width, height
 
+    @property
+    def megapixels(self) -> float:
+        return float(self.layout[0, 1] * self.layout[0, 2] / 1e6)
+
     def octave(self, index: int) -> Array:
         """A view of one octave as (h, w, 4) uint8."""
         offset, width, height = self.layout[index]
@@ -90,8 +94,14 @@ def sample(pyramid: Pyramid, octave: int, probe: Array, count: int) -> None:
     for i in range(count):
         above = np.uint64(probe["index"][i])
         below = above + np.uint64(width)
-        probe["corners"][0, i], probe["corners"][1, i] = pyramid.pixels[above], pyramid.pixels[above + np.uint64(1)]
-        probe["corners"][2, i], probe["corners"][3, i] = pyramid.pixels[below], pyramid.pixels[below + np.uint64(1)]
+        probe["corners"][0, i], probe["corners"][1, i] = (
+            pyramid.pixels[above],
+            pyramid.pixels[above + np.uint64(1)],
+        )
+        probe["corners"][2, i], probe["corners"][3, i] = (
+            pyramid.pixels[below],
+            pyramid.pixels[below + np.uint64(1)],
+        )
     for i in range(count):
         colour = yuv_of(_blend(probe, i, 0), _blend(probe, i, 8), _blend(probe, i, 16))
         probe["yuv"][0, i], probe["yuv"][1, i], probe["yuv"][2, i] = colour

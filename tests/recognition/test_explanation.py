@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from support.finding import MODELS, icon, library, scene_with
+
+import vitrail
+from vitrail.cli.app import app
+from vitrail.core.image import as_rgb, save_picture
+from vitrail.recognition import drawn
+
+SCENE, _ = scene_with(("80", (200, 150), 90, 40))
+BOX = 155, 105, 245, 195
+
+
+@pytest.mark.parametrize("box", [BOX, None])
+def test_each_stage_is_named(box):
+    assert library().explain(SCENE, "80", box=box).stage == "found"
+    assert library().explain(SCENE, "80", box=box, max_angle=10).stage == "limits"
+    lost = library().explain(SCENE, "30", box=box)
+    assert (lost.stage, "'80' fits" in lost.text) == ("competition", True)
+    alone = library("30").explain(SCENE, "30", box=box)
+    assert (alone.stage, "look-alike" in alone.text) == ("confidence", True)
+    np.testing.assert_allclose(alone.box, BOX, atol=3)
+
+
+def test_wrong_colours_and_missing_regions_are_named():
+    scene, _ = scene_with((icon(drawn.RED), (200, 150), 90))
+    assert "colours" in vitrail.Library({"home": icon(drawn.BLUE)}).explain(scene, "home").text
+    assert library().explain(np.full((50, 50, 3), 90, np.uint8), "star").stage == "regions"
+    with pytest.raises(vitrail.InputError, match="no class 'nope'"):
+        library().explain(SCENE, "nope")
+
+
+def test_the_command_writes_the_model_beside_the_place(tmp_path, capsys):
+    save_picture(tmp_path / "30.png", MODELS["30"])
+    save_picture(tmp_path / "street.png", SCENE)
+    arguments = ["explain", tmp_path / "30.png", tmp_path / "street.png", "--out", tmp_path / "why"]
+    app(list(map(str, arguments)), result_action="return_value")
+    assert "was lost at confidence" in capsys.readouterr().out
+    left, right = np.hsplit(as_rgb(tmp_path / "why" / "street.png.explained.png"), 2)
+    assert not (left == (255, 0, 255)).all(2).any()
+    assert (right == (255, 0, 255)).all(2).sum() > 300
