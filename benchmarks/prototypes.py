@@ -184,7 +184,7 @@ def views(data):
     )
 
 
-def faces(data):
+def faces(data, paper=False):
     landmarks = json.loads((data / "faces/dev/landmarks.json").read_text())
     (train, classes), (test, truth) = (
         zip(
@@ -204,15 +204,18 @@ def faces(data):
         found = ([classifier.predict(asked(hidden, scale)) for hidden in choice] for choice in choices)
         return name, *(percent(np.array(predicted), truth) for predicted in found)
 
-    ours = PrototypeClassifier().fit(train, classes)
-    paper = PrototypeClassifier(**PAPER | {"weights": FIRST_ORDER}).fit(train, classes, labellings)
-    rows = [
-        ("Default", ours),
-        ("Default, asked at twice the size", ours, 2),
-        ("Supervised, the paper's cost and histograms", paper),
-        ("5-NN", NeighbourClassifier(5).fit(train, classes)),
-    ]
+    if paper:
+        supervised = PrototypeClassifier(**PAPER | {"weights": FIRST_ORDER}).fit(train, classes, labellings)
+        nearest = NeighbourClassifier(5).fit(train, classes)
+        rows = [("Supervised, the paper's cost and histograms", supervised), ("5-NN", nearest)]
+    else:
+        ours = PrototypeClassifier().fit(train, classes)
+        rows = [("Default", ours), ("Default, asked at twice the size", ours, 2)]
     print_table(["Faces, % by parts hidden", *map(str, range(len(PARTS)))], itertools.starmap(row, rows))
+
+
+def paper_faces(data):
+    faces(data, paper=True)
 
 
 def second_order(data):
@@ -265,7 +268,8 @@ def approximations(data):
 
 
 TABLES = {
-    table.__name__: table for table in (iam, memory, seeds, edit, views, faces, second_order, approximations)
+    table.__name__: table
+    for table in (iam, memory, seeds, edit, views, faces, paper_faces, second_order, approximations)
 }
 
 

@@ -30,9 +30,8 @@ def restricted(problem: Problem, method: Approximation, threshold: float, deadli
     if method != "expanded":
         likelihood = _relaxed(problem, likelihood, unit)
     kept = likelihood >= threshold * likelihood.max(axis=1, keepdims=True)
-    kept[linear_sum_assignment(np.minimum(change, 0))] = (
-        True  # Or vertices that are alike all keep the same few.
-    )
+    # Without a full assignment, vertices that look alike would all keep the same few partners.
+    kept[linear_sum_assignment(np.minimum(change, 0))] = True
     return problem._replace(vertex_change=np.where(kept, problem.vertex_change, np.inf))
 
 

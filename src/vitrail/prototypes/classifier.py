@@ -8,7 +8,6 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from vitrail.core.arrays import Array
@@ -16,6 +15,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.prototypes.clustering import Clusterer, cluster, prototypes_of
+from vitrail.prototypes.estimator import GraphClassifier, checked_examples
 from vitrail.prototypes.grouping import Grouping, Space
 from vitrail.prototypes.matching import METHODS, THRESHOLD, Method, prototype_pair, solve
 from vitrail.prototypes.model import Density, PrototypeCosts
@@ -31,7 +31,7 @@ FULL_WORK = 200_000  # table entries for one pair that is matched with more than
 QUERY_BATCH = 1_000  # graphs that are packed at once
 
 
-class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class PrototypeClassifier(GraphClassifier):
     """A scikit-learn classifier of `AttributedGraph`s. It learns its scales from the data.
 
     Args:
@@ -131,12 +131,6 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     cluster_in_turn(space, voter.grouping, members, old.threshold, known)
         return self._settle(Learned(graphs, labels, anchor, voters, old.threshold, old.fitted))
 
-    def predict(self, X: Iterable[AttributedGraph]) -> Array:
-        """The likeliest class of each graph."""
-        probabilities = self.predict_proba(X)
-        predicted: Array = self.classes_[probabilities.argmax(axis=1)]
-        return predicted
-
     def predict_proba(self, X: Iterable[AttributedGraph]) -> Array:
         """(graphs, classes) probabilities, calibrated on held-out graphs, in the order of `classes_`."""
         check_is_fitted(self, "classes_")
@@ -224,26 +218,3 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.update(state)
         if "_learned" in state:
             self._settle(self._learned)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
-
-
-def checked_examples(
-    graphs: Iterable[AttributedGraph], classes: ArrayLike
-) -> tuple[list[AttributedGraph], Array]:
-    """At least one graph, and a class for each: all names, or all whole numbers."""
-    listed, labels = checked_graphs(graphs), np.array(np.asarray(classes).tolist())
-    if not listed or labels.shape != (len(listed),):
-        raise InputError(
-            f"give one class for each of one or more graphs, not {labels.size} for {len(listed)}"
-        )
-    if labels.dtype.kind not in "Ubiuf" or (labels.dtype.kind == "f" and (labels % 1 != 0).any()):
-        raise InputError("classes must be names or whole numbers")
-    if labels.dtype.kind == "U" and (labels == "").any():
-        raise InputError(
-            f"{listed[int((labels == '').argmax())]!r} has no class: every graph to learn from needs one"
-        )
-    return listed, labels

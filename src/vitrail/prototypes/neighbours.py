@@ -2,18 +2,17 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
-from vitrail.prototypes.classifier import checked_examples
 from vitrail.prototypes.edit import EditCosts, edit_blocks
+from vitrail.prototypes.estimator import GraphClassifier, checked_examples
 from vitrail.prototypes.many import Effort, match_many
 from vitrail.prototypes.packing import CATEGORICAL, Column, Packed, layout_of, pack, pack_like, spans
 
@@ -23,7 +22,7 @@ TRIAL_WORK = 1e8  # table entries for trying one choice of costs
 MAX_TRIED = 300  # graphs
 
 
-class NeighbourClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class NeighbourClassifier(GraphClassifier):
     """A scikit-learn classifier in which the nearest graphs vote. A tie goes to the class of the nearest.
 
     Args:
@@ -52,12 +51,6 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.costs_, self.k_ = self._choose(packed)
         self._blocks = edit_blocks(packed, self._layout, self.costs_)
         return self
-
-    def predict(self, X: Iterable[AttributedGraph]) -> Array:
-        """The class with the most votes."""
-        probabilities = self.predict_proba(X)
-        predicted: Array = self.classes_[probabilities.argmax(axis=1)]
-        return predicted
 
     def predict_proba(self, X: Iterable[AttributedGraph]) -> Array:
         """(graphs, classes) shares of the vote, in the order of `classes_`."""
@@ -104,11 +97,6 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 (self._votes(distances, k).argmax(axis=1) == self._classes[tried]).sum() for k in counts
             ]
         return list(itertools.product(choices, counts))[int(np.argmax(right))]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
 
 
 def _weights(values: Array, columns: tuple[Column, ...]) -> dict[str, float]:

@@ -64,9 +64,7 @@ class Ballot:
 
     def __init__(self, space: Space, grouping: Grouping, classes: Array, chosen: Array) -> None:
         self.blocks = space.prototypes(grouping, chosen)
-        self.numbers, first, members = np.unique(
-            grouping.prototype_of[chosen], return_index=True, return_counts=True
-        )
+        _, first, members = np.unique(grouping.prototype_of[chosen], return_index=True, return_counts=True)
         self.classes, self._class_count = classes[chosen][first], int(classes.max()) + 1
         self._shares = sparse.csr_array(
             (members, (self.classes, np.arange(len(members)))), (self._class_count, len(members)), float
@@ -151,15 +149,11 @@ def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.rand
     def weigh(places: list[int]) -> tuple[float, Array]:
         return _weigh(np.stack([scores[place] for place in places]), truth)
 
-    kept = list(
-        {scores[place].round(6).tobytes(): place for place in reversed(kept)}.values()
-    )  # One of each.
-    kept.sort(key=lambda place: work[place])
+    distinct = {scores[place].round(6).tobytes(): place for place in reversed(kept)}
+    kept = sorted(distinct.values(), key=lambda place: work[place])
     while len(kept) > 1 and work[kept].sum() > CHEAP:
-        loss_ratio, work_ratio = (
-            weigh(kept[:-1])[0] / weigh(kept)[0],
-            work[kept].sum() / work[kept[:-1]].sum(),
-        )
+        loss_ratio = weigh(kept[:-1])[0] / weigh(kept)[0]
+        work_ratio = work[kept].sum() / work[kept[:-1]].sum()
         if np.log(loss_ratio) > THRIFT * np.log(work_ratio):
             break
         kept.pop()
