@@ -75,7 +75,7 @@ def test_a_class_of_several_looks_gets_several_prototypes():
             AttributedGraph(1, vertex_attributes={"x": [k % 8 + random.normal(0, 0.1)]}) for k in range(96)
         ]
 
-    assert PrototypeClassifier().fit(spots(0), [0, 1] * 48).score(spots(1), [0, 1] * 48) > 0.9
+    assert PrototypeClassifier().fit(spots(0), [0, 1] * 48).score(spots(1), [0, 1] * 48) > 0.97
 
 
 def test_it_works_in_a_pipeline_under_grid_search():

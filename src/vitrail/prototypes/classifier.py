@@ -20,7 +20,7 @@ from vitrail.prototypes.grouping import Grouping, Space
 from vitrail.prototypes.matching import METHODS, THRESHOLD, Method, prototype_pair, solve
 from vitrail.prototypes.model import Density, PrototypeCosts
 from vitrail.prototypes.packing import Packed, checked_graphs, layout_of, pack, pack_like
-from vitrail.prototypes.panel import Ballot, Voter, by_class, candidates, elect, learn_scales
+from vitrail.prototypes.panel import Ballot, Voter, by_class, convene, elect, learn_scales
 from vitrail.prototypes.prototype import Prototype, checked_labellings
 from vitrail.prototypes.storage import Learned, load_learned, save_learned
 from vitrail.prototypes.synthesis import cluster_in_turn, grow, space_of, usual_threshold
@@ -82,19 +82,18 @@ class PrototypeClassifier(GraphClassifier):
         classes, random = np.unique(labels, return_inverse=True)[1], np.random.default_rng(self.random_state)
         layout, costs, threshold = layout_of(graphs), self._costs(), math.inf
         packed = pack(graphs, layout)
-        if labellings is None:
-            anchor = learn_scales(packed, layout, self.density, costs, classes, random)
-        else:
-            anchor = Grouping(classes.copy(), np.concatenate(checked_labellings(graphs, labellings)))
-        space = space_of(packed, layout, self.density, costs, anchor)
         if labellings is not None:
-            voters = [Voter(anchor)]
+            anchor = Grouping(classes.copy(), np.concatenate(checked_labellings(graphs, labellings)))
+            space = space_of(packed, layout, self.density, costs, anchor)
+            voters = elect(space, [Voter(anchor)], classes, random).voters
         elif self.synthesis == "auto":
-            voters = candidates(space, anchor, classes, random)
+            anchor, voters = convene(packed, layout, self.density, costs, classes, random)
         else:
+            anchor = learn_scales(packed, layout, self.density, costs, classes, random)
+            space = space_of(packed, layout, self.density, costs, anchor)
             threshold = usual_threshold(space) if self.threshold is None else self.threshold
-            voters = [Voter(cluster(space, by_class(classes), self.synthesis, threshold))]
-        voters = elect(space, voters, classes, random)
+            grouping = cluster(space, by_class(classes), self.synthesis, threshold)
+            voters = elect(space, [Voter(grouping)], classes, random).voters
         return self._settle(
             Learned(graphs, labels, anchor, voters, threshold, len(graphs) if labellings is None else 0)
         )

@@ -36,6 +36,9 @@ RECIPES = (
     Recipe(2, 0.2),
     Recipe(4, 0.0),
 )
+POOR_LOSS = 0.25  # nats for each held-out graph
+CLEAR_GAIN = 0.8  # the share of the loss that finer scales must get below, as they overfit a little
+MAX_LOOKS = 16  # prototypes in a class, for finer scales
 SCALE_ROUNDS = 3
 REFINEMENTS = 2
 GROWING_WORK = 5e8  # table entries for growing all the voters, and so about half a minute
@@ -57,6 +60,13 @@ class Voter:
     grouping: Grouping
     weight: float = 1.0
     grows: bool = True  # a new graph joins a prototype, and does not become one
+
+
+class Election(NamedTuple):
+    """Voters with their weights."""
+
+    voters: list[Voter]
+    loss: float  # in nats for each held-out graph
 
 
 class Ballot:
@@ -94,6 +104,33 @@ class Ballot:
         return -nearest.T
 
 
+def convene(
+    graphs: Packed,
+    layout: Layout,
+    density: Density,
+    costs: PrototypeCosts,
+    classes: Array,
+    random: np.random.Generator,
+) -> tuple[Grouping, list[Voter]]:
+    """The grouping that gives the scales, and the voters.
+
+    Scales from whole classes blur a class of many separate looks. So if many held-out graphs are missed,
+    scales from finer prototypes are tried too.
+    """
+
+    def attempt(fine: bool) -> tuple[Grouping, Election]:
+        anchor = learn_scales(graphs, layout, density, costs, classes, random, fine)
+        space = space_of(graphs, layout, density, costs, anchor)
+        return anchor, elect(space, candidates(space, anchor, classes, random), classes, random)
+
+    anchor, election = attempt(fine=False)
+    if election.loss > POOR_LOSS and np.bincount(classes).max() >= 8:
+        fine_anchor, other = attempt(fine=True)
+        if other.loss < CLEAR_GAIN * election.loss:
+            return fine_anchor, other.voters
+    return anchor, election.voters
+
+
 def learn_scales(
     graphs: Packed,
     layout: Layout,
@@ -101,8 +138,9 @@ def learn_scales(
     costs: PrototypeCosts,
     classes: Array,
     random: np.random.Generator,
+    fine: bool = False,
 ) -> Grouping:
-    """One prototype for each class, whose spread gives the scales: each improves the other in turn."""
+    """Prototypes whose spread gives the scales, one a class unless `fine`. Each improves the other."""
     grouping = Grouping.apart(graphs)
     for round_ in range(SCALE_ROUNDS):
         space = space_of(graphs, layout, density, costs, grouping if round_ else None)
@@ -110,7 +148,12 @@ def learn_scales(
             if round_:
                 refine(space, grouping, random.permutation(members))
             else:
-                grow(space, grouping, random.permutation(members), 1)
+                grow(
+                    space,
+                    grouping,
+                    random.permutation(members),
+                    max(1, fine * min(len(members) // 4, MAX_LOOKS)),
+                )
     return grouping
 
 
@@ -134,7 +177,7 @@ def candidates(space: Space, anchor: Grouping, classes: Array, random: np.random
     return [*(voters or [Voter(anchor)]), Voter(Grouping.apart(space.graphs), grows=False)]
 
 
-def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.random.Generator) -> list[Voter]:
+def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.random.Generator) -> Election:
     """Weigh the voters on held-out graphs, and drop those that earn less than they cost in time."""
     work = np.array([_work(space, voter.grouping) for voter in voters])
     kept = [place for place in range(len(voters)) if work[place] * LEAST_HELD_OUT <= WEIGHING_WORK]
@@ -142,7 +185,7 @@ def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.rand
     count = int(np.clip(WEIGHING_WORK / work[kept].max(), LEAST_HELD_OUT, MAX_HELD_OUT))
     folds = _folds(classes, count, random)
     if not folds or classes.max() == 0:
-        return [voters[kept[0]]]
+        return Election([voters[kept[0]]], 0.0)
     truth = classes[np.concatenate(folds)]
     scores = {place: _held_out_scores(space, voters[place].grouping, classes, folds) for place in kept}
 
@@ -159,10 +202,11 @@ def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.rand
         kept.pop()
     weights = weigh(kept)[1]
     kept = [place for place, weight in zip(kept, weights, strict=True) if weight >= LEAST_SAY * weights.max()]
-    return [
-        replace(voters[place], weight=float(weight))
-        for place, weight in zip(kept, weigh(kept)[1], strict=True)
+    loss, weights = weigh(kept)
+    elected = [
+        replace(voters[place], weight=weight) for place, weight in zip(kept, weights.tolist(), strict=True)
     ]
+    return Election(elected, loss / len(truth))
 
 
 def by_class(classes: Array) -> list[Array]:

@@ -31,7 +31,7 @@ class Learned:
 
     graphs: list[AttributedGraph]
     labels: Array  # (graphs,) their classes
-    anchor: Grouping  # one prototype for each class, from which the scales come
+    anchor: Grouping  # the prototypes from which the scales come
     voters: list[Voter]
     threshold: float  # beyond which a new graph starts a prototype
     fitted: int  # the graphs of the last whole fit; 0 if it took the user's labellings, which must be kept
