@@ -62,7 +62,7 @@ def ours(library, **options):
 
 
 def scores(chosen, *finders):
-    """Each finder's measures and CPU milliseconds a picture. They take turns, so that drift hits all alike."""
+    """Each finder's measures and CPU milliseconds a picture. They take turns, so drift hits all alike."""
     found, seconds = [[] for _ in finders], np.zeros(len(finders))
     for path in chosen.pictures:
         picture = as_rgb(path)

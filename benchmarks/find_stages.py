@@ -14,7 +14,8 @@ from vitrail.core.arrays import joined
 from vitrail.core.image import as_rgb, files_in
 from vitrail.recognition import drawn
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.search import Scene
+from vitrail.recognition.scene import Scene
+from vitrail.recognition.search import search
 from vitrail.recognition.settings import Method
 from vitrail.regions.outlines import COPY_DISTANCE, outline_of, polygons_of, separation
 from vitrail.regions.pyramid import pyramid_of
@@ -95,10 +96,9 @@ def _labelling(library, photo, rng, method):
     model, labels = library.models[index], library.catalogue.labels
     centre = rng.uniform(80, np.array(photo.shape[1::-1]) - 80)
     pose = drawn.pose_of(model.picture, centre, size, rng.uniform(-30, 30), rng.uniform(-45, 45))
-    search = Scene(
-        pyramid_of(drawn.pasted(photo, model.picture, pose)), library.catalogue, method=method
-    ).search()
-    scene, candidates, probability = search.regions.outlines, search.candidates, search.ranking.probability
+    pyramid = pyramid_of(drawn.pasted(photo, model.picture, pose))
+    outcome = search(Scene(pyramid, library.catalogue, method=method))
+    scene, candidates, probability = outcome.regions.outlines, outcome.candidates, outcome.ranking.probability
     null = 1 - np.bincount(candidates["region"], probability, len(scene))
     leading = {candidates["region"][i]: i for i in np.argsort(probability)}
     label_of = {
@@ -110,7 +110,7 @@ def _labelling(library, photo, rng, method):
 
     own = np.flatnonzero(labels.facts["model"] == index)
     views = np.unique(labels.facts["view"][own])
-    at_size = own[labels.facts["view"][own] >= min(size, views.max())]
+    at_size = own[(labels.facts["view"][own] >= min(size, views.max())) & ~labels.facts["cut"][own]]
     distinct = []
     for region in joined([placed(label) for label in at_size]):
         if region["area"] >= 30 and all(separation(other, region) > COPY_DISTANCE for other in distinct):

@@ -152,9 +152,13 @@ def test_a_detection_names_the_regions_behind_it():
     assert np.abs(np.r_[found.outline.min(0), found.outline.max(0)] - found.xyxy).max() < 2
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_clutter_alone_gives_nothing(seed):
-    assert not library().find(drawn.clutter(800, 600, seed))
+def test_clutter_alone_gives_next_to_nothing():
+    found = [item for seed in range(6) for item in library().find(drawn.clutter(800, 600, seed))]
+    assert len(found) <= 1  # It does hold one disc with a bar.
+
+
+def test_an_empty_ring_is_not_a_number():
+    assert not library("30").find(scene_with((drawn.limit_sign(""), (200, 150), 70))[0])
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 1), (200, 300), *np.ndindex(9, 9)])

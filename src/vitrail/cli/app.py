@@ -1,5 +1,6 @@
 """The `vitrail` command. Subcommands are imported on use, so that help and start-up stay quick."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from vitrail.core.errors import VitrailError
 app = App(
     name="vitrail",
     help="Graph-based vision on a CPU, with no training.",
+    help_format="plaintext",
     default_parameter=Parameter(negative_iterable=()),
 )
 
@@ -30,7 +32,10 @@ for rank, (name, summary) in enumerate(COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a subcommand, and exit. A failure that users can mend is one line, not a traceback."""
+    gc.set_threshold(100_000)  # Importing Numba makes many objects and no garbage.
     try:
         app(arguments)
     except (VitrailError, OSError) as error:
         sys.exit(f"vitrail: {error}")
+    finally:
+        gc.freeze()  # Nor is there any point in collecting them on the way out.

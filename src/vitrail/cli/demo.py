@@ -50,7 +50,7 @@ def demo(*, out: Path = Path("vitrail-demo"), stereo: bool = False) -> None:
     for item in found:
         box = ", ".join(f"{side:.0f}" for side in item.xyxy)
         print(
-            f"  {item.name:<9} confidence {item.confidence:.2f}  box ({box})  {len(item.matches)} regions matched"
+            f"  {item.name:<9} confidence {item.confidence:.2f}  regions {len(item.matches):<2}  box ({box})"
         )
     print(f"Look at {out / 'found.jpg'}. To do the same yourself:")
     print(f"  vitrail find {out / 'models'} {out / 'scene.jpg'} --out results")

@@ -7,12 +7,16 @@ import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
+
+Record: TypeAlias = Any  # one element of an array with named fields, which kernels pass by reference
+Scalar: TypeAlias = Any  # a number in a kernel, as wide as Numba infers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,6 +53,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     Numba looks at the kernel's own file alone, and would run stale code after an upgrade of a helper.
     """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it needs for compiling, which is half a second of every start.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
         stamp = _stamp(self._py_func.__module__)

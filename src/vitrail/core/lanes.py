@@ -43,7 +43,7 @@ def root(values: Lanes) -> Lanes:
 
 def if_less(one: Lanes, other: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     """`then` in the lanes where `one < other`."""
-    return np.where(one < other, then, otherwise).astype(np.float32)
+    return np.asarray(np.where(one < other, then, otherwise), np.float32)
 
 
 def total(values: Lanes) -> Any:

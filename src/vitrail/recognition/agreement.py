@@ -5,8 +5,7 @@ The *core* is the inner part of the object. Look-alikes differ there, and nothin
 
 import numpy as np
 
-from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline
+from vitrail.core.kernel import Record, Scalar, inline
 from vitrail.recognition.workspace import CHROMA_WEIGHT, MASK, dot, slope
 
 EDGE = 50.0  # grey levels over two pixels, at which a template's pixel is half an edge
@@ -14,7 +13,8 @@ CORE_FROM = 0.3  # of the greatest depth
 MEASURES = (
     "edges",  # the length of the template's edges that are in view, in its pixels
     "core_edges",
-    "direction",  # how well the scene's edges run along them, whichever side is darker; 0 by chance, at most 1
+    "direction",  # how well the scene's edges run along them, whichever side is darker; 0 by chance
+    "core_direction",
     "rim",  # the same for the silhouette alone
     "slope",  # the mean cosine between the scene's and the predicted gradients, on those edges
     "core_slope",  # the correlation of those gradients over the core
@@ -36,7 +36,7 @@ _ENERGY, _COS, _SIN, _PREDICTED, _PRODUCT, _EDGE, _EDGE_COS, _EDGE_SIN, _WHOLE, 
 
 
 @inline
-def measure(probe: Array, work: Array, template: Array, found: Array) -> None:
+def measure(probe: Record, work: Record, template: Record, found: Record) -> None:
     """Fill in the measures, from the state that the last `look` left."""
     count = work["count"] - 2 * work["width"]
     _scene_slopes(probe, work, count)
@@ -52,7 +52,7 @@ def measure(probe: Array, work: Array, template: Array, found: Array) -> None:
 
 
 @inline
-def _scene_slopes(probe: Array, work: Array, count: int) -> None:
+def _scene_slopes(probe: Record, work: Record, count: int) -> None:
     """Gradient energy and doubled direction, summed over the channels."""
     rows, stride = work["scratch"], np.uint64(work["width"])
     for i in range(count):
@@ -67,7 +67,7 @@ def _scene_slopes(probe: Array, work: Array, count: int) -> None:
 
 
 @inline
-def _template_edges(probe: Array, work: Array, count: int) -> None:
+def _template_edges(probe: Record, work: Record, count: int) -> None:
     rows, stride = work["scratch"], np.uint64(work["width"])
     for i in range(count):
         xx = xy = yy = np.float32(0)
@@ -88,7 +88,7 @@ def _template_edges(probe: Array, work: Array, count: int) -> None:
 
 
 @inline
-def _compare_edges(work: Array, count: int, found: Array) -> float:
+def _compare_edges(work: Record, count: int, found: Record) -> Scalar:
     """Returns the gradient energy below which the scene has no direction to speak of."""
     rows, one = work["scratch"], np.float32(1)
     edges = steepness = flats = bumps = energy = np.float32(1e-3)
@@ -98,14 +98,16 @@ def _compare_edges(work: Array, count: int, found: Array) -> float:
         edges, steepness = edges + weight * edge, steepness + weight * edge * size
         flats, bumps, energy = flats + flat, bumps + flat * size, energy + weight * rows[_ENERGY, i]
     floor = (np.float32(0.3) * steepness / edges) ** 2 + one
-    along = cosine = np.float32(0)
+    along = cosine = core_along = np.float32(0)
     for i in range(count):
         weight, seen = rows[_WHOLE, i], rows[_ENERGY, i] + floor
-        along += weight * (rows[_COS, i] * rows[_EDGE_COS, i] + rows[_SIN, i] * rows[_EDGE_SIN, i]) / seen
+        aligned = (rows[_COS, i] * rows[_EDGE_COS, i] + rows[_SIN, i] * rows[_EDGE_SIN, i]) / seen
+        along, core_along = along + weight * aligned, core_along + rows[_CORE, i] * aligned
         cosine += weight * rows[_EDGE, i] * rows[_PRODUCT, i] / np.sqrt(seen * (rows[_PREDICTED, i] + floor))
     found["edges"], found["direction"], found["slope"] = edges, along / edges, cosine / edges
     found["clutter"] = bumps / (flats + 1) / (steepness / edges + 1)
     found["core_edges"] = dot(rows[_CORE], rows[_EDGE], count)
+    found["core_direction"] = core_along / (found["core_edges"] + 1e-3)
     seen, predicted = dot(rows[_CORE], rows[_ENERGY], count), dot(rows[_CORE], rows[_PREDICTED], count)
     product, slack = dot(rows[_CORE], rows[_PRODUCT], count), 0.02 * energy  # Two plain cores agree.
     found["core_slope"] = (product + slack) / np.sqrt((seen + slack) * (predicted + slack))
@@ -114,7 +116,7 @@ def _compare_edges(work: Array, count: int, found: Array) -> float:
 
 
 @inline
-def _rim(probe: Array, work: Array, count: int, floor: float) -> float:
+def _rim(probe: Record, work: Record, count: int, floor: float) -> Scalar:
     rows, stride = work["scratch"], np.uint64(work["width"])
     along = length = np.float32(1)
     for i in range(count):
@@ -130,7 +132,7 @@ def _rim(probe: Array, work: Array, count: int, floor: float) -> float:
 
 
 @inline
-def _blemish(probe: Array, work: Array, count: int) -> float:
+def _blemish(probe: Record, work: Record, count: int) -> Scalar:
     """On residuals averaged over 3x3 pixels, so that an edge that is slightly off does not count."""
     rows, stride, errors, columns = work["scratch"], np.uint64(work["width"]), work["weighted"], probe["x"]
     for i in range(work["count"]):
@@ -151,7 +153,7 @@ def _blemish(probe: Array, work: Array, count: int) -> float:
 
 
 @inline
-def _compare_colours(probe: Array, work: Array, one_colour: bool, found: Array) -> None:
+def _compare_colours(probe: Record, work: Record, one_colour: bool, found: Record) -> None:
     """Compare the template with the prediction, which is the scene without its noise."""
     count, weights, total = work["count"], work["weighted"], np.float32(1e-3)
     off_ground = np.float32(
@@ -162,7 +164,7 @@ def _compare_colours(probe: Array, work: Array, one_colour: bool, found: Array) 
             np.float32(1) + off_ground * work["planes"][MASK, i], np.float32(0)
         )
         total += weights[i]
-    light = known_light = seen_light = colour = known_colour = seen_colour = 1e-3
+    light = known_light = seen_light = colour = known_colour = seen_colour = np.float32(1e-3)
     for channel in range(3):
         known, seen = work["planes"][channel], work["predicted"][channel]
         known_mean, seen_mean = dot(weights, known, count) / total, dot(weights, seen, count) / total

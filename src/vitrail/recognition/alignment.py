@@ -3,7 +3,7 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline
+from vitrail.core.kernel import Record, Scalar, inline
 from vitrail.recognition.geometry import jacobian
 from vitrail.recognition.templates import MARGIN
 from vitrail.recognition.workspace import CHROMA_WEIGHT, CONSTANT, PLANES, compose, dot, slope, solve
@@ -22,14 +22,14 @@ _SIDES = np.array([(0, 0)] + [(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for
 
 
 @inline
-def magnification(warp: Array) -> float:
+def magnification(warp: Array) -> Scalar:
     """Scene pixels per unit at the template's centre."""
     a, b, c, d = jacobian(warp, 0.0, 0.0)
     return np.sqrt(abs(a * d - b * c))
 
 
 @inline
-def look(pyramid: Pyramid, probe: Array, work: Array, one_colour: bool, afresh: bool) -> None:
+def look(pyramid: Pyramid, probe: Record, work: Record, one_colour: bool, afresh: bool) -> None:
     """Read the scene under the template, and fit the colours. `afresh` decides again what is hidden."""
     count, warp = work["count"], work["warp"]
     a, b, c = np.float32(warp[0, 0]), np.float32(warp[0, 1]), np.float32(warp[0, 2])
@@ -54,7 +54,7 @@ def look(pyramid: Pyramid, probe: Array, work: Array, one_colour: bool, afresh: 
 
 
 @inline
-def _dim_glare(probe: Array, work: Array) -> None:
+def _dim_glare(probe: Record, work: Record) -> None:
     """Cap what is brighter than the object can be, so that sky or a cover cannot outweigh a shaded one."""
     known = seen = total = np.float32(1e-3)
     for i in range(work["count"]):
@@ -72,11 +72,11 @@ def _dim_glare(probe: Array, work: Array) -> None:
 
 
 @inline
-def _hide_a_side(probe: Array, work: Array) -> None:
+def _hide_a_side(probe: Record, work: Record) -> None:
     """Leave out one side of the object if the rest then fits much better, so that it cannot drag the pose."""
     half_width = np.float32((work["width"] / 2 - MARGIN) / work["unit"])
     half_height = np.float32((work["count"] / work["width"] / 2 - MARGIN) / work["unit"])
-    best, least = 0, np.inf
+    best, least = 0, np.float32(np.inf)
     for trial in range(len(_SIDES) + 1):
         side = trial if trial < len(_SIDES) else best  # The last round leaves the best in place.
         across, down = _SIDES[side, 0] / half_width, _SIDES[side, 1] / half_height
@@ -99,7 +99,7 @@ def _hide_a_side(probe: Array, work: Array) -> None:
 
 
 @inline
-def _fit_colours(probe: Array, work: Array) -> None:
+def _fit_colours(probe: Record, work: Record) -> None:
     count, system = work["count"], work["system"]
     for row in range(PLANES):
         for i in range(count):
@@ -121,7 +121,7 @@ def _fit_colours(probe: Array, work: Array) -> None:
 
 
 @inline
-def _weigh_residuals(probe: Array, work: Array) -> None:
+def _weigh_residuals(probe: Record, work: Record) -> None:
     """Cauchy's weights, for the next look."""
     total = weight = np.float32(1e-6)
     for i in range(work["count"]):
@@ -136,7 +136,7 @@ def _weigh_residuals(probe: Array, work: Array) -> None:
 
 
 @inline
-def advance(probe: Array, work: Array, freedom: int) -> float:
+def advance(probe: Record, work: Record, freedom: int) -> Scalar:
     """Take one inverse compositional step on the warp. Returns about how far it went, in template pixels."""
     count, system, rows = work["count"] - 2 * work["width"], work["system"], work["scratch"]
     _descent_images(probe, work, count)
@@ -162,7 +162,7 @@ def advance(probe: Array, work: Array, freedom: int) -> float:
 
 
 @inline
-def _descent_images(probe: Array, work: Array, count: int) -> None:
+def _descent_images(probe: Record, work: Record, count: int) -> None:
     """The weighted Jacobian and residual, with the three channels' slopes merged into one at each pixel."""
     rows, stride = work["scratch"], np.uint64(work["width"])
     for i in range(count):

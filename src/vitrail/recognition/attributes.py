@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, vector_kernel
+from vitrail.core.kernel import Record, inline, vector_kernel
 from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, store, total
 from vitrail.regions.level_sets import DARK
 from vitrail.regions.outlines import SAMPLES
@@ -17,7 +17,7 @@ from vitrail.regions.pyramid import Pyramid, octave_for, probe_type, sample
 HARMONICS = 16
 ORDERS = np.arange(HARMONICS) - 7  # of the boundary's harmonics; order 1 alone is a circle
 RINGS, INNER_RINGS = 8, 6
-RING_SCALES = np.float32([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.1, 1.26])  # of the convex hull
+RING_SCALES = np.array([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.1, 1.26], np.float32)  # of the convex hull
 PATTERN_BLUR = 0.12  # radii: finer detail does not survive an imperfect frame
 MEAN_WEIGHT = 0.6  # of each ring's mean, which says little: every region differs from its surround
 INK = 0.25  # a strong colour counts as darker than a grey of its brightness, as yellow on white must
@@ -50,17 +50,17 @@ class Regions(NamedTuple):
 
 
 _ANGLES = 2 * np.pi * np.arange(SAMPLES) / SAMPLES
-_COS, _SIN = np.float32([np.cos(_ANGLES), np.sin(_ANGLES)])
-_FINE = np.float32(np.abs(ORDERS - 1) > 4)
-_BETWEEN = np.float32(np.cos(_ANGLES[:, None] - _ANGLES))
-_BOUNDARY_WAVES = np.float32([f(np.outer(_ANGLES, ORDERS)) / SAMPLES for f in (np.cos, np.sin)])
+_COS, _SIN = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
+_FINE = np.array(np.abs(ORDERS - 1) > 4, np.float32)
+_BETWEEN = np.array(np.cos(_ANGLES[:, None] - _ANGLES), np.float32)
+_BOUNDARY_WAVES = np.array([f(np.outer(_ANGLES, ORDERS)) / SAMPLES for f in (np.cos, np.sin)], np.float32)
 _PHASES = np.outer(_ANGLES, np.arange(HARMONICS))
-_PATTERN_WAVES = np.float32(np.hstack([np.cos(_PHASES), -np.sin(_PHASES)]) / SAMPLES)
+_PATTERN_WAVES = np.array(np.hstack([np.cos(_PHASES), -np.sin(_PHASES)]) / SAMPLES, np.float32)
 _WEIGHTS = np.sqrt(2 * np.minimum(RING_SCALES, 0.7)[:, None] + 0.2) * np.exp(
     -0.5 * (PATTERN_BLUR * np.arange(HARMONICS) / (RING_SCALES[:, None] + 0.1)) ** 2
 )
 _WEIGHTS[:, 0] *= MEAN_WEIGHT / np.sqrt(2)
-PATTERN_WEIGHTS = np.float32(_WEIGHTS)
+PATTERN_WEIGHTS = np.array(_WEIGHTS, np.float32)
 _KEY_BANDS = np.array([0, 0, 1, 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5, 5])
 _KEY_RINGS = np.array([0, 0, 0, 1, 1, 2, 2, 2])
 _EDGE = RINGS * SAMPLES  # where a probe's points beside the boundary start
@@ -89,7 +89,7 @@ def _describe(outlines: Array, pyramid: Pyramid, attributes: Array, probes: Arra
 
 
 @inline
-def _place_points(outline: Array, hull: Array, probe: Array) -> None:
+def _place_points(outline: Record, hull: Array, probe: Record) -> None:
     """Rings that follow the convex hull, then pairs of points astride the boundary."""
     for k in range(0, SAMPLES, WIDTH):
         support = filled(0.1)
@@ -122,7 +122,7 @@ def _place_points(outline: Array, hull: Array, probe: Array) -> None:
 
 
 @inline
-def _measure_boundary(outline: Array, found: Array) -> None:
+def _measure_boundary(outline: Record, found: Record) -> None:
     real = imaginary = filled(0)
     for i in range(SAMPLES):
         x, y, cos, sin = (
@@ -138,8 +138,8 @@ def _measure_boundary(outline: Array, found: Array) -> None:
 
 
 @inline
-def _measure_colour(probe: Array, found: Array) -> None:
-    inner_light = outer_light = 1.0
+def _measure_colour(probe: Record, found: Record) -> None:
+    inner_light = outer_light = np.float32(1)
     for channel in range(3):
         inner = outer = np.float32(0)
         for i in range(_EDGE, _POINTS, 2):
@@ -154,7 +154,7 @@ def _measure_colour(probe: Array, found: Array) -> None:
 
 
 @inline
-def _measure_pattern(probe: Array, found: Array) -> None:
+def _measure_pattern(probe: Record, found: Record) -> None:
     light, step = probe["x"], np.float32(0)
     for i in range(_POINTS):
         light[i] = probe["yuv"][0, i] - np.float32(INK) * (abs(probe["yuv"][1, i]) + abs(probe["yuv"][2, i]))
@@ -170,7 +170,7 @@ def _measure_pattern(probe: Array, found: Array) -> None:
             store(light, i, if_less(load(light, i), ceiling, load(light, i), ceiling))
     level = weight = energy = 0.0
     for ring in range(RINGS):
-        real = imaginary = filled(0)
+        real, imaginary = filled(0), filled(0)
         for k in range(SAMPLES):
             real += light[ring * SAMPLES + k] * load(_PATTERN_WAVES[k], 0)
             imaginary += light[ring * SAMPLES + k] * load(_PATTERN_WAVES[k], HARMONICS)
@@ -188,7 +188,7 @@ def _measure_pattern(probe: Array, found: Array) -> None:
 
 
 @inline
-def _make_keys(found: Array) -> None:
+def _make_keys(found: Record) -> None:
     """Magnitudes, whose distance never exceeds that of the attributes themselves at their best turn."""
     for zone in range(2):
         scale = np.float32(1) / found["pattern_norm"][zone]

@@ -7,6 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
+from vitrail.core.threads import Spread, serially
 from vitrail.recognition.index import LabelIndex, index_of
 from vitrail.recognition.labels import Labels, all_of, labels_of
 from vitrail.recognition.models import Model
@@ -20,17 +21,19 @@ class Catalogue(NamedTuple):
     """The model graph, its index, and the templates."""
 
     labels: Labels
-    index: LabelIndex
+    lookup: LabelIndex
     templates: Templates
     classes: Array  # (models,): equal for models of one name
     hulls: Array  # (models, 24, 2): each figure's extreme points
     anchors: Array  # (models, 2): the labels of its two largest clear regions
 
 
-def catalogue_of(models: Sequence[Model], segmenter: Segmenter | None = None) -> Catalogue:
+def catalogue_of(
+    models: Sequence[Model], segmenter: Segmenter | None = None, spread: Spread = serially
+) -> Catalogue:
     """Describe, index and draw the models."""
     figures = [model.figure for model in models]
-    each = [labels_of(figure, index, segmenter) for index, figure in enumerate(figures)]
+    each = spread(lambda index: labels_of(figures[index], index, segmenter), range(len(figures)))
     anchors, count = [], 0
     for model, own in zip(models, each, strict=True):
         if not len(own.facts):
@@ -44,6 +47,6 @@ def catalogue_of(models: Sequence[Model], segmenter: Segmenter | None = None) ->
 
 def _anchors(labels: Labels) -> Array:
     share = labels.facts["share"]
-    quality = labels.outlines["contrast"] * share * np.sqrt(labels.facts["view"])
+    quality = labels.outlines["contrast"] * share * np.sqrt(labels.facts["view"]) * ~labels.facts["cut"]
     first = quality.argmax()
     return np.array([first, (quality * (np.abs(np.log(share / share[first])) > 0.4)).argmax()])

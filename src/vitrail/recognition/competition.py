@@ -21,7 +21,7 @@ SPECK = 0.03  # of that one's area: anything smaller is another object, in front
 class Winner(NamedTuple):
     """The verdict on one place."""
 
-    index: int  # of the checked pose
+    pose: int  # an index into the checked proposals
     odds: float  # log odds that the object is there and has this name
     runner_up: int  # the best pose of another name, or -1
     runner_up_odds: float

@@ -13,7 +13,9 @@ from vitrail.recognition.settings import Limits
 MAX_PERSPECTIVE = 0.55  # the change of distance from the object's centre to its side
 MIN_SIZE = 11.0  # pixels
 # Past these, an object is a look-alike of the model and not the model.
-MAX_BLEMISH = 30.0
+MAX_BLEMISH = 28.0, 42.0  # Blur softens the spot on a small object, so the limit follows its size.
+MIN_DIRECTION = 0.26
+MIN_CORE_DIRECTION = 0.08
 MIN_HUE = 0.68
 MIN_CHROMA = 0.21  # of the model's
 
@@ -43,7 +45,7 @@ def terms_of(checked: Array, colour: bool = True) -> dict[str, Array]:
     }
     terms |= {
         "direction_over_edges": checked["direction"] * np.log(checked["edges"] + 3),  # Chance agrees briefly.
-        "core_edges": np.log(checked["core_edges"] + 3),
+        "core_edges": np.log(checked["core_edges"] * np.clip(checked["core_direction"] / 0.2, 0, 1) + 3),
         "core_error": np.log(checked["core_error"] + 0.01),
         "blemish": np.log(np.maximum((checked["blemish"] + 1) / 15, 1)),
         "members": np.log1p(checked["count"]),
@@ -92,7 +94,10 @@ def likeness(checked: Array) -> Array:
 
 def objections(checked: Array, colour: bool) -> Array:
     """From 0 to 1: how plainly each proposal is contradicted, however much of it agrees."""
-    objection: Array = np.log2((checked["blemish"] + 1) / MAX_BLEMISH) + 0.8
+    objection: Array = np.log2((checked["blemish"] + 1) / np.clip(checked["size"], *MAX_BLEMISH)) + 0.8
+    objection = np.maximum(objection, (MIN_DIRECTION - checked["direction"]) / 0.05 + 0.8)
+    blank = (checked["core_edges"] > 6) & (checked["core_direction"] < MIN_CORE_DIRECTION)
+    objection = np.maximum(objection, blank)
     if colour:
         hue = (MIN_HUE - checked["hue"]) / 0.15 + 0.8
         chroma = np.log2(MIN_CHROMA * checked["model_chroma"] / checked["chroma"]) * 2 + 0.8
@@ -100,7 +105,8 @@ def objections(checked: Array, colour: bool) -> Array:
         objection = np.maximum(objection, np.where(coloured, np.maximum(hue, chroma), 0))
         negative = (checked["one_colour"] == 0) & (checked["light"] < -0.5) & ~coloured
         objection = np.maximum(objection, negative)
-    return np.clip(objection, 0, 1)
+    objection = objection.clip(0, 1)
+    return objection
 
 
 def overruled(odds: float, objection: float) -> float:

@@ -106,7 +106,7 @@ def clutter(width: int, height: int, seed: int = 0) -> Array:
 def pose_of(
     model: Array, centre: tuple[float, float], size: float, angle: float = 0, slant: float = 0
 ) -> Array:
-    """The pose that shows a model `size` pixels large, swung `slant` degrees like a door, then turned clockwise."""
+    """The pose for a model `size` pixels large, swung `slant` degrees like a door, then turned clockwise."""
     height, width = model.shape[:2]
     side, turn, swing = max(width, height), np.radians(angle), np.radians(slant)
     centred = np.array([[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, side]])

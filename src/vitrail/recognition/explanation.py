@@ -17,7 +17,8 @@ from vitrail.recognition.geometry import boxes_around, overlaps, posed
 from vitrail.recognition.models import Model
 from vitrail.recognition.poses import lone_proposals
 from vitrail.recognition.results import confidence_of
-from vitrail.recognition.search import Scene, Search
+from vitrail.recognition.scene import Scene
+from vitrail.recognition.search import Search, search
 from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, limits_of, window_of
 from vitrail.regions.outlines import polygons_of
 from vitrail.regions.pyramid import Pyramid, pyramid_of
@@ -77,7 +78,7 @@ def explain(
         _likeliest_place(pyramid, [library.models[i] for i in own]) if box is None else box, picture
     )
     place = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
-    trail = _Trail(Scene(pyramid, library.catalogue, limits).search(), library.catalogue, own, place)
+    trail = _Trail(search(Scene(pyramid, library.catalogue, limits)), library.catalogue, own, place)
     stage, cause = _verdict(trail, library.models, min_confidence)
     if stage != "found" and (max_angle < 180 or min_size > 0 or max_size is not None):
         free = explain(
@@ -92,10 +93,10 @@ def explain(
 
 def _likeliest_place(pyramid: Pyramid, models: Sequence[Model]) -> Sequence[float] | None:
     catalogue = catalogue_of(models)
-    search = Scene(pyramid, catalogue, limits_of(180, 0, None, False), Method(poses=1000)).search()
-    if not search.winners:
+    alone = search(Scene(pyramid, catalogue, limits_of(180, 0, None, False), Method(poses=1000)))
+    if not alone.winners:
         return None
-    best = search.checked[search.winners[0].index]
+    best = alone.checked[alone.winners[0].pose]
     return list(boxes_around(posed(catalogue.hulls[best["model"]], best["pose"])))
 
 
@@ -111,7 +112,7 @@ class _Trail:
         self.proposals, self.checked = self._ours(search.proposals), self._ours(search.checked)
         self.checked = self.checked[np.argsort(-search.checked["odds"][self.checked])]
         here = self._here(search.checked)
-        self.winners = [winner for winner in search.winners if here[winner.index]]
+        self.winners = [winner for winner in search.winners if here[winner.pose]]
 
     def _here(self, proposals: Array) -> Array:
         boxes = boxes_around(posed(self.catalogue.hulls[proposals["model"]], proposals["pose"]))
@@ -124,19 +125,19 @@ class _Trail:
 def _verdict(trail: _Trail, models: Sequence[Model], min_confidence: float) -> tuple[Stage, str]:
     checked = trail.search.checked
     winner = next(
-        (w for w in trail.winners if w.index in trail.checked), trail.winners[0] if trail.winners else None
+        (w for w in trail.winners if w.pose in trail.checked), trail.winners[0] if trail.winners else None
     )
     confidence = confidence_of(winner.odds) if winner else 0.0
-    if winner and winner.index in trail.checked:
+    if winner and winner.pose in trail.checked:
         if confidence >= min_confidence:
             return "found", f"with confidence {confidence:.2f}."
-        weakness = _weakness(checked[winner.index])
+        weakness = _weakness(checked[winner.pose])
         return (
             "confidence",
             f"it has {confidence:.2f}, under the threshold of {min_confidence:g}; {weakness}.",
         )
     if winner and (len(trail.checked) or confidence >= min_confidence):
-        rival = models[checked["model"][winner.index]].name
+        rival = models[checked["model"][winner.pose]].name
         return "competition", f"{rival!r} fits the place better, with confidence {confidence:.2f}."
     if len(trail.checked):
         return "competition", f"it overlaps a better detection; {_weakness(checked[trail.checked[0]])}."
@@ -165,7 +166,7 @@ def _weakness(proposal: Array) -> str:
 
 
 def _panels(trail: _Trail, models: Sequence[Model], picture: Array) -> Array:
-    """Regions that took one of the model's labels share its colour; others are grey; the best pose is pink."""
+    """Regions that took a label of the model share its colour; others are grey; the best pose is pink."""
     search, labels = trail.search, trail.catalogue.labels
     best = search.checked[trail.checked[:1]]
     listed = trail.candidates[np.argsort(-search.ranking.merit[trail.candidates])]

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline
+from vitrail.core.kernel import Record, inline
 from vitrail.core.lanes import WIDTH, filled, load, root, store, total
 from vitrail.recognition.attributes import HARMONICS, ORDERS, RINGS
 from vitrail.regions.outlines import SAMPLES
@@ -34,11 +34,11 @@ COMPARISON = np.dtype(
 )
 
 _PHASES = np.outer(ORDERS, 2 * np.pi * np.arange(PLACES) / PLACES)
-_WAVES = np.float32([np.cos(_PHASES), np.sin(_PHASES)])
+_WAVES = np.array([np.cos(_PHASES), np.sin(_PHASES)], np.float32)
 
 
 @inline
-def compare_everywhere(scene: Array, model: Array, found: Array) -> None:
+def compare_everywhere(scene: Record, model: Record, found: Record) -> None:
     """The error and the least-squares turn for every reference point, from two regions' attributes."""
     a, b = load(scene["boundary"][0], 0), load(scene["boundary"][1], 0)
     c, d = load(model["boundary"][0], 0), load(model["boundary"][1], 0)
@@ -46,7 +46,7 @@ def compare_everywhere(scene: Array, model: Array, found: Array) -> None:
     store(found["product"][1], 0, b * c - a * d)
     energy = total(a * a + b * b + c * c + d * d)
     for k in range(0, PLACES, WIDTH):
-        real = imaginary = crossed = filled(0)
+        real, imaginary, crossed = filled(0), filled(0), filled(0)
         for h in range(HARMONICS):
             cos, sin = load(_WAVES[0, h], k), load(_WAVES[1, h], k)
             real += found["product"][0, h] * cos
@@ -60,7 +60,7 @@ def compare_everywhere(scene: Array, model: Array, found: Array) -> None:
 
 
 @inline
-def compare_patterns(scene: Array, model: Array, scale: float, found: Array) -> None:
+def compare_patterns(scene: Record, model: Record, scale: float, found: Record) -> None:
     """The product of two patterns at each representation's turn, times `scale`."""
     real = imaginary = filled(0)
     for ring in range(RINGS):
@@ -78,7 +78,7 @@ def compare_patterns(scene: Array, model: Array, scale: float, found: Array) -> 
 
 
 @inline
-def compare_at_corners(outline: Array, shape: Array, count: int, found: Array) -> None:
+def compare_at_corners(outline: Record, shape: Record, count: int, found: Record) -> None:
     """The paper's representations: the model's sharpest point on each of the scene region's sharpest."""
     _measure_curvature(shape, found["curvature"])
     reference = found["reference"] = _take_sharpest(found["curvature"])
@@ -99,7 +99,7 @@ def compare_at_corners(outline: Array, shape: Array, count: int, found: Array) -
 
 
 @inline
-def _measure_curvature(outline: Array, curvature: Array) -> None:
+def _measure_curvature(outline: Record, curvature: Array) -> None:
     xs, ys = outline["x"], outline["y"]
     for i in range(SAMPLES):
         before, after = (i - 2) % SAMPLES, (i + 2) % SAMPLES
@@ -116,7 +116,7 @@ def _take_sharpest(curvature: Array) -> int:
 
 
 @inline
-def basis(outline: Array, point: int) -> Matrix:
+def basis(outline: Record, point: int) -> Matrix:
     """Eq. 4 to 6, after the outline's own axes: the frame with this point at (1, 0) and unit area.
 
     The outline's moments are the same in every direction, so a right angle makes the cross moment zero.
@@ -127,12 +127,12 @@ def basis(outline: Array, point: int) -> Matrix:
 
 
 @inline
-def _between_bases(outline: Array, point: int, shape: Array, reference: int) -> Matrix:
+def _between_bases(outline: Record, point: int, shape: Record, reference: int) -> Matrix:
     return _over(basis(outline, point), basis(shape, reference))
 
 
 @inline
-def linear_part(outline: Array, shape: Array, turn: Matrix) -> Matrix:
+def linear_part(outline: Record, shape: Record, turn: Matrix) -> Matrix:
     """The map from model to scene, given the map between the two regions' normalised outlines."""
     a, b, c, d = _over(turn, _axes(shape))
     e, f, g, h = _axes(outline)
@@ -140,7 +140,7 @@ def linear_part(outline: Array, shape: Array, turn: Matrix) -> Matrix:
 
 
 @inline
-def lay(outline: Array, shape: Array, found: Array, k: int, at_corner: bool, pose: Array) -> None:
+def lay(outline: Record, shape: Record, found: Record, k: int, at_corner: bool, pose: Array) -> None:
     """Write the pose that representation k implies."""
     cos, sin = np.float64(found["cos"][k]), np.float64(found["sin"][k])
     turn = _between_bases(outline, k // 2, shape, found["reference"]) if at_corner else (cos, -sin, sin, cos)
@@ -152,7 +152,7 @@ def lay(outline: Array, shape: Array, found: Array, k: int, at_corner: bool, pos
 
 
 @inline
-def _axes(outline: Array) -> Matrix:
+def _axes(outline: Record) -> Matrix:
     axes = outline["axes"]
     return np.float64(axes[0, 0]), np.float64(axes[0, 1]), np.float64(axes[1, 0]), np.float64(axes[1, 1])
 

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, vector_kernel
+from vitrail.core.kernel import Record, inline, vector_kernel
 from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, store
 from vitrail.recognition.attributes import KEY_SIZE, Regions
 from vitrail.recognition.labels import Labels
 
 BLOCK = 4 * WIDTH
 KEY_NOISE = 0.03  # squared distance that a true match has anyway
-MAX_COST = 0.55  # for a region of radius 8; larger ones are rarer, and get more room
 MIN_OBJECT = 13.0  # pixels along the longer side
 
 _BLOCK = np.dtype(
@@ -80,8 +79,11 @@ def _blocks(groups: list[Array], keys: Array, factor: Array, least: Array, zones
 
 
 @vector_kernel
-def shortlists(index: LabelIndex, regions: Regions, length: int, visits: int) -> Array:
-    """For each region the cheapest labels in the `visits` nearest blocks, cheapest first, padded with -1."""
+def shortlists(index: LabelIndex, regions: Regions, length: int, visits: int, max_cost: float) -> Array:
+    """For each region the cheapest labels in the `visits` nearest blocks, cheapest first, padded with -1.
+
+    `max_cost` holds for a region of radius 8. Larger ones are rarer, and get more room.
+    """
     found, leaves = np.empty((len(regions.outlines), length), np.int32), np.empty(visits, np.int32)
     costs, scratch = np.empty(max(length, visits), np.float32), np.empty(WIDTH, np.float32)
     for region in range(len(found)):
@@ -91,7 +93,7 @@ def shortlists(index: LabelIndex, regions: Regions, length: int, visits: int) ->
         for root in range(len(index.roots)):
             _scan(index.roots[root], keys, radius, costs, leaves, scratch)
         for i in range(length):
-            found[region, i], costs[i] = -1, MAX_COST * np.sqrt(np.sqrt(min(radius, 30.0) / 8))
+            found[region, i], costs[i] = -1, max_cost * np.sqrt(np.sqrt(min(radius, 30.0) / 8))
         for leaf in leaves:
             if leaf >= 0:
                 _scan(index.leaves[leaf], keys, radius, costs, found[region], scratch)
@@ -99,7 +101,7 @@ def shortlists(index: LabelIndex, regions: Regions, length: int, visits: int) ->
 
 
 @inline
-def _scan(block: Array, keys: Array, radius: float, costs: Array, items: Array, scratch: Array) -> None:
+def _scan(block: Record, keys: Array, radius: float, costs: Array, items: Array, scratch: Array) -> None:
     """Enter a block's items in a list that is sorted by cost."""
     key, last = keys[block["zone"][0]], len(items) - 1
     a = b = c = d = filled(0)

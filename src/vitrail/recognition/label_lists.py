@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, vector_kernel
+from vitrail.core.kernel import Record, Scalar, inline, vector_kernel
 from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, root, store
 from vitrail.recognition.attributes import SURROUND, Regions
 from vitrail.recognition.frames import (
@@ -43,6 +43,7 @@ class Breadth(NamedTuple):
     """How much is spent on each region."""
 
     visits: int  # blocks of the index
+    max_cost: float  # in the index
     compared: int  # labels
     kept: int  # candidates
 
@@ -58,7 +59,7 @@ def label_lists(
     regions: Regions, labels: Labels, index: LabelIndex, limits: Limits, method: Method, breadth: Breadth
 ) -> Array:
     """The candidates of every region, in the regions' order."""
-    shortlist = shortlists(index, regions, breadth.compared, breadth.visits)
+    shortlist = shortlists(index, regions, breadth.compared, breadth.visits, breadth.max_cost)
     rules = _Rules(limits, int(method.representations or 0), bool(method.pattern), breadth.kept)
     return _label_lists(regions, labels, shortlist, rules, np.zeros(1, COMPARISON))
 
@@ -81,6 +82,8 @@ def _label_lists(regions: Regions, labels: Labels, shortlist: Array, rules: _Rul
                 compare_at_corners(outline, shape, rules.representations, found)
             else:
                 compare_everywhere(seen, known, found)
+            if not _least_error(found) < MAX_SHAPE_ERROR:
+                continue
             negative = facts["zone"] == SURROUND and seen["polarity"] != known["polarity"]
             compare_patterns(
                 seen, known, (-1 if negative else 1) / seen["pattern_norm"][facts["zone"]], found
@@ -105,7 +108,16 @@ def _label_lists(regions: Regions, labels: Labels, shortlist: Array, rules: _Rul
 
 
 @inline
-def _evidence(found: Array, k: int, pose: Array) -> float:
+def _least_error(found: Record) -> Scalar:
+    least = filled(np.inf)
+    for k in range(0, PLACES, WIDTH):
+        error = load(found["shape_error"], k)
+        least = if_less(error, least, error, least)
+    return lowest(least)
+
+
+@inline
+def _evidence(found: Record, k: int, pose: Array) -> Scalar:
     """What a representation's errors and pose add to the log likelihood.
 
     The errors' densities are Gaussian with an unknown width, which gives these logarithms. The weights
@@ -117,7 +129,7 @@ def _evidence(found: Array, k: int, pose: Array) -> float:
 
 
 @inline
-def _rate_representations(outline: Array, shape: Array, rules: _Rules, found: Array) -> float:
+def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: Record) -> Scalar:
     """Give each representation a misfit that ranks it about as `_evidence` would, and return the least."""
     a0, b0, c0, d0 = linear_part(outline, shape, (1.0, 0.0, 0.0, 1.0))
     a1, b1, c1, d1 = linear_part(outline, shape, (0.0, -1.0, 1.0, 0.0))
@@ -141,7 +153,7 @@ def _rate_representations(outline: Array, shape: Array, rules: _Rules, found: Ar
 
 
 @inline
-def _take_best(found: Array, limit: float) -> int:
+def _take_best(found: Record, limit: float) -> int:
     """The best representation left under a limit, or -1. Those near it are struck out."""
     least, where = filled(np.inf), filled(0)
     for k in range(0, PLACES, WIDTH):
@@ -159,7 +171,7 @@ _PLACES = np.arange(PLACES, dtype=np.float32)
 
 
 @inline
-def _colour_agreement(seen: Array, known: Array, facts: Array) -> float:
+def _colour_agreement(seen: Record, known: Record, facts: Record) -> Scalar:
     """The cosine between two regions' steps in colour; between their own hues if the ground is unknown."""
     product = seen_size = known_size = 0.004
     for channel in range(3):
@@ -175,8 +187,8 @@ def _colour_agreement(seen: Array, known: Array, facts: Array) -> float:
 
 
 @inline
-def _enter(candidates: Array, first: int, count: int, room: int, trial: Array) -> int:
-    """Put a candidate on the list that runs from `first` to `count`, in place of the weakest if it is full."""
+def _enter(candidates: Array, first: int, count: int, room: int, trial: Record) -> int:
+    """Put a candidate on the list from `first` to `count`, in place of the weakest if it is full."""
     if count - first < room:
         candidates[count] = trial
         return count + 1

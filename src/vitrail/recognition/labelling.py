@@ -16,7 +16,7 @@ PRUNE_BELOW = 1e-5
 LONE_SUPPORT = 0.5  # below the null label's, so a region that nothing supports fades, but can still propose
 SUPPORT_WEIGHT = 1.5
 SHARE_WEIGHT = 1.5  # a large part of an object tells more of its pose
-RIVAL_WEIGHT = 1.0
+MAX_SETBACK = 3.0  # log odds lost to a likelier label of the same region; pixels may yet reverse them
 
 
 class Ranking(NamedTuple):
@@ -45,5 +45,5 @@ def label_scene(candidates: Array, links: Links, labels: Labels, method: Method)
     if method.relaxation and len(left):
         leading = np.maximum.reduceat(labelling.probability, firsts)[owners[left]]
         merit[left] += SUPPORT_WEIGHT * np.log1p(labelling.support[left] / 3)
-        merit[left] += RIVAL_WEIGHT * np.log(labelling.probability[left] / leading)
+        merit[left] += np.maximum(np.log(labelling.probability[left] / leading), -MAX_SETBACK)
     return Ranking(labelling.probability, merit, left[np.argsort(-merit[left])])

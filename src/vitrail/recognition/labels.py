@@ -12,7 +12,7 @@ from vitrail.recognition.attributes import INNER_RINGS, INTERIOR, ORDERS, PATTER
 from vitrail.recognition.models import Figure, laid_on
 from vitrail.recognition.settings import Segmenter
 from vitrail.regions.level_sets import level_sets
-from vitrail.regions.outlines import outlines_of_labels, polygons_of, separation
+from vitrail.regions.outlines import outline_of, outlines_of_labels, polygons_of, separation
 from vitrail.regions.pyramid import pyramid_of
 
 VIEW_SIZES = (180, 90, 56, 40, 28, 20)  # pixels: the side of a square as large as the figure's box
@@ -20,6 +20,10 @@ MIN_SHARE = 0.003  # of the box that a region must fill
 MIN_CONTRAST = 7.0
 MAX_LABELS = 160  # per model
 SAME_LOOK = 0.2  # key distance under which a region adds nothing to its copy from another view
+CUT_VIEW, CUT_REGIONS = 40, 2
+CUT_SHARE = 0.2  # of the box that a region must fill to be worth knowing in part
+CUT_DEPTH = 0.24  # of the box
+_SIDES = np.array([(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for k in range(8)])
 PATTERNED = 12.0  # grey levels: the norm above which an interior can be told by its pattern alone
 
 LABEL = np.dtype(
@@ -28,6 +32,7 @@ LABEL = np.dtype(
         ("zone", "i4"),
         ("round", "?"),  # looks the same at every turn
         ("open", "?"),  # borders on whatever is behind the object
+        ("cut", "?"),  # only part of a region
         ("any_colour", "?"),
         ("share", "f4"),  # of the figure's box
         ("extent", "f4"),  # the longer side of that box
@@ -85,12 +90,12 @@ def _labels_in(figure: Figure, size: int, sides: Array, view: Array, segmenter: 
     outlines = outlines[
         whole & (outlines["area"] >= MIN_SHARE * sides.prod()) & (outlines["contrast"] >= MIN_CONTRAST)
     ]
+    uncut = len(outlines)
+    if size == CUT_VIEW and not segmenter and view[0, 0, 0] == (figure.ground or view[0, 0])[0]:
+        outlines = joined([outlines, *_cut_copies(outlines, middle, sides)])
     labels = Labels(*describe(outlines, pyramid), np.zeros(len(outlines), LABEL))
-    labels.facts["share"], labels.facts["zone"], labels.facts["view"] = (
-        outlines["area"] / sides.prod(),
-        SURROUND,
-        size,
-    )
+    labels.facts["share"], labels.facts["cut"][uncut:] = outlines["area"] / sides.prod(), True
+    labels.facts["zone"], labels.facts["view"] = SURROUND, size
     if figure.ground and not figure.one_colour:
         _mark_silhouettes(labels, view[..., 3])
     scale = figure.extent / sides
@@ -99,6 +104,18 @@ def _labels_in(figure: Figure, size: int, sides: Array, view: Array, segmenter: 
     outlines["area"] *= scale.prod()
     outlines["radius"] *= np.sqrt(scale.prod())
     return labels
+
+
+def _cut_copies(outlines: Array, middle: Array, sides: Array) -> Iterator[Array]:
+    """The largest regions as they are left when the frame or a cover takes one side of the object."""
+    large = outlines[outlines["area"] > CUT_SHARE * sides.prod()]
+    large = large[np.argsort(-large["area"] * large["contrast"])[:CUT_REGIONS]]
+    for polygon, region in zip(polygons_of(large), large, strict=True):
+        for side in _SIDES:
+            beyond = np.maximum((polygon - middle) / sides @ side - 0.5 + CUT_DEPTH, 0)
+            left = outline_of(polygon - np.outer(beyond, side * sides))
+            left["contrast"] = region["contrast"]
+            yield left[left["area"] < 0.93 * region["area"]]
 
 
 def _mark_silhouettes(labels: Labels, mask: Array) -> None:
@@ -131,6 +148,7 @@ def _appraise(outlines: Array, attributes: Array, facts: Array) -> None:
         + 1.4 * np.log(pattern_detail + 0.05)
         + 1.2 * np.log(facts["share"])
         + np.log(outlines["contrast"])
+        - 2 * facts["cut"]
         - 3 * (facts["open"] & surrounded)
     )
 

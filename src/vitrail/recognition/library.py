@@ -14,9 +14,10 @@ from vitrail.core.image import ImageLike, as_rgb
 from vitrail.core.threads import spreading
 from vitrail.recognition.catalogue import catalogue_of
 from vitrail.recognition.detections import Detections
-from vitrail.recognition.models import prepare
+from vitrail.recognition.models import Model, prepare
 from vitrail.recognition.results import detections_of
-from vitrail.recognition.search import Scene
+from vitrail.recognition.scene import Scene
+from vitrail.recognition.search import search
 from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of, window_of
 from vitrail.recognition.sources import models_from_annotations, models_in, read_model
 from vitrail.regions.outlines import outlines_of_labels
@@ -44,7 +45,7 @@ class Library:
     ) -> None:
         if not isinstance(models, Mapping):
             raise InputError("a Library takes {name: picture}; for a folder, use Library.from_folder")
-        pictures = [
+        pictures: list[tuple[str, Any]] = [
             (str(name), picture)
             for name, given in models.items()
             for picture in (given if isinstance(given, list | tuple) else [given])
@@ -53,10 +54,9 @@ class Library:
             raise InputError(f"the class {min(empty)!r} has no picture")
         if not 0 < len(pictures) <= MAX_MODELS:
             raise InputError(f"a library holds 1 to {MAX_MODELS:,} pictures, not {len(pictures):,}")
-        self.models = tuple(
-            prepare(name, read_model(picture), _source(name, picture)) for name, picture in pictures
-        )
-        self.catalogue = catalogue_of(self.models, segmenter)
+        with spreading(None) as spread:
+            self.models = tuple(spread(lambda pair: _model(*pair), pictures))
+            self.catalogue = catalogue_of(self.models, segmenter, spread)
 
     @classmethod
     def from_folder(cls, folder: PathLike) -> Self:
@@ -105,9 +105,9 @@ class Library:
         outlines = None if regions is None else _outlines_of(regions, picture, window)
         with spreading(threads) as spread:
             scene = Scene(pyramid_of(picture[window]), self.catalogue, limits, method or Method(), spread)
-            search = scene.search(outlines)
+            outcome = search(scene, outlines)
         origin = window[1].start, window[0].start
-        items = detections_of(search, self.models, self.catalogue, origin, picture, min_confidence)
+        items = detections_of(outcome, self.models, self.catalogue, origin, picture, min_confidence)
         kept = image if isinstance(image, str | os.PathLike) else picture.copy()  # The caller may reuse it.
         return Detections(items, (picture.shape[1], picture.shape[0]), picture=kept, classes=self.names)
 
@@ -163,5 +163,6 @@ def _outlines_of(regions: Any, picture: Array, window: tuple[slice, slice]) -> A
     return outlines_of_labels(labels[window])
 
 
-def _source(name: str, picture: object) -> str:
-    return str(picture) if isinstance(picture, str | os.PathLike) else f"the picture of {name!r}"
+def _model(name: str, picture: ImageLike) -> Model:
+    source = str(picture) if isinstance(picture, str | os.PathLike) else f"the picture of {name!r}"
+    return prepare(name, read_model(picture), source)

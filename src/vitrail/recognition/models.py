@@ -1,6 +1,7 @@
 """A user's picture of an object, settled into colours, a mask and a ground."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import cv2
@@ -10,6 +11,7 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 
 WORKING_SIDE = 256  # pixels along the longer side of an object, at most
+REDUCED_SIDE = 128
 MIN_SIDE = 8
 GROUND_TOLERANCE = 28  # grey levels, in any channel
 GROUND_SHARE = 0.6  # of the picture's border that must have one colour
@@ -38,6 +40,11 @@ class Figure:
         """The width and height of the box."""
         return np.array([self.box[2] - self.box[0], self.box[3] - self.box[1]])
 
+    @cached_property
+    def reduced(self) -> Array:
+        """The cutout at a size from which small views are quicker to make."""
+        return _at_most(self.cutout, REDUCED_SIDE)
+
     def fitted(self, size: float, longest: float) -> Array:
         """The whole width and height that have the area of a square of this size, but are no longer."""
         scale = min(size / np.sqrt(self.extent.prod()), longest / self.extent.max())
@@ -46,8 +53,9 @@ class Figure:
 
     def view(self, sides: Array, margin: int) -> Array:
         """The cutout at this width and height, amid a margin of ground."""
-        method = cv2.INTER_AREA if sides[0] <= self.cutout.shape[1] else cv2.INTER_LINEAR
-        view = cv2.resize(self.cutout, sides.tolist(), interpolation=method)
+        source = self.reduced if 2 * sides.max() <= REDUCED_SIDE else self.cutout
+        method = cv2.INTER_AREA if sides[0] <= source.shape[1] else cv2.INTER_LINEAR
+        view = cv2.resize(source, sides.tolist(), interpolation=method)
         border = cv2.BORDER_REPLICATE if self.ground is None else cv2.BORDER_CONSTANT
         ground = [*(self.ground or (0, 0, 0)), 0]
         return cv2.copyMakeBorder(view, margin, margin, margin, margin, border, value=ground)
@@ -126,9 +134,7 @@ def _against_ground(rgb: Array, tolerance: int) -> tuple[Array, Colour | None]:
 def _figure(cutout: Array, box: Box, hull: Array, ground: Colour | None, transparent: bool) -> Figure:
     if transparent:
         cutout = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
-    shrink = min(1.0, WORKING_SIDE / max(cutout.shape[:2]))
-    sides = [max(1, round(side * shrink)) for side in cutout.shape[1::-1]]
-    cutout = cv2.resize(cutout, sides, interpolation=cv2.INTER_AREA)
+    cutout = _at_most(cutout, WORKING_SIDE)
     if transparent:
         sums = cv2.sumElems(cutout)
         ground = (0, 0, 0) if sum(sums[:3]) / 3 > 0.75 * sums[3] else (255, 255, 255)
@@ -136,6 +142,12 @@ def _figure(cutout: Array, box: Box, hull: Array, ground: Colour | None, transpa
     else:
         cutout, ground = _stretched(cutout, ground)
     return Figure(box, hull, cutout, ground, transparent, _is_one_colour(cutout, transparent))
+
+
+def _at_most(picture: Array, longest: int) -> Array:
+    shrink = min(1.0, longest / max(picture.shape[:2]))
+    sides = [max(1, round(side * shrink)) for side in picture.shape[1::-1]]
+    return cv2.resize(picture, sides, interpolation=cv2.INTER_AREA)
 
 
 def _stretched(cutout: Array, ground: Colour | None) -> tuple[Array, Colour | None]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, kernel
+from vitrail.core.kernel import Record, inline, kernel
 from vitrail.recognition.agreement import AGREEMENT
 from vitrail.recognition.geometry import apply, jacobian
 from vitrail.recognition.labelling import SHARE_WEIGHT, Ranking
@@ -93,7 +93,7 @@ def gather_members(proposals: Array, candidates: Array, labels: Labels) -> None:
 
 
 @inline
-def _agrees(candidate: Array, labels: Labels, pose: Array) -> bool:
+def _agrees(candidate: Record, labels: Labels, pose: Array) -> bool:
     """Whether a pose puts a label's centre and axes where the candidate's own frame does."""
     shape, own = labels.outlines[candidate["label"]], candidate["pose"]
     x, y = np.float64(shape["centre"][0]), np.float64(shape["centre"][1])
@@ -109,11 +109,11 @@ def _agrees(candidate: Array, labels: Labels, pose: Array) -> bool:
             x, y = shape["axes"][0, axis], shape["axes"][1, axis]
             miss += ((a - own[0, 0]) * x + (b - own[0, 1]) * y) ** 2 / 2
             miss += ((c - own[1, 0]) * x + (d - own[1, 1]) * y) ** 2 / 2
-    return miss < (MEMBER_MISS * shape["radius"] * scale + 0.5) ** 2
+    return bool(miss < (MEMBER_MISS * shape["radius"] * scale + 0.5) ** 2)
 
 
 @inline
-def _admit(proposal: Array, candidate: int, candidates: Array) -> None:
+def _admit(proposal: Record, candidate: int, candidates: Array) -> None:
     """Add a member, unless there is no room or its region is in the group already."""
     for i in range(proposal["count"]):
         if candidates[proposal["members"][i]]["region"] == candidates[candidate]["region"]:
@@ -124,7 +124,7 @@ def _admit(proposal: Array, candidate: int, candidates: Array) -> None:
 
 
 @inline
-def _fit(proposal: Array, candidates: Array, labels: Labels, sums: Array) -> None:
+def _fit(proposal: Record, candidates: Array, labels: Labels, sums: Array) -> None:
     """Least squares on the members' centres and axes. A round member's axes hardly count."""
     total = model_x = model_y = scene_x = scene_y = 0.0
     for i in range(proposal["count"]):

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, vector_kernel
+from vitrail.core.arrays import Array, joined
+from vitrail.core.kernel import Record, Scalar, inline, kernel, vector_kernel
+from vitrail.core.threads import Spread, serially
 from vitrail.recognition.attributes import Regions
 from vitrail.recognition.labels import Labels
 from vitrail.regions.outlines import COPY_DISTANCE, separation
@@ -23,6 +24,14 @@ COLOUR_NOISE = 0.5  # of the cosine between two steps in colour
 PIXEL_NOISE = 0.5
 PERFECT = 60.0  # compatibility of a pair that agrees exactly
 MAX_DISAGREEMENT = 11.0  # chi squared
+MIN_IGNITION = -2.0  # evidence: two weaker candidates cannot lift each other above the null label
+MAX_LINKS = 48  # per candidate, on average
+_HEAD_START = 200  # candidates' worth of links, so that the first in the sweep are not cut short
+
+_PLACE = np.dtype(
+    [("x", "f4"), ("y", "f4"), ("radius", "f4"), ("scale", "f4"), ("model", "i4"), ("strong", "i4")]
+)
+_PAIR = np.dtype([("one", "u4"), ("other", "u4"), ("compatibility", "f4")])
 
 
 class Links(NamedTuple):
@@ -33,15 +42,25 @@ class Links(NamedTuple):
     compatibility: Array
 
 
-def links_between(candidates: Array, regions: Regions, labels: Labels) -> Links:
+def links_between(candidates: Array, regions: Regions, labels: Labels, spread: Spread = serially) -> Links:
     """Link every two candidates that are neighbours and agree. Regions must be sorted top to bottom."""
-    models = labels.facts["model"][candidates["label"]].astype(np.uint16)
-    by_model, model_starts = counting_order(models, int(labels.facts["model"][-1]) + 1)
-    one, other, compatibility = _pairs(candidates, regions, labels, by_model, model_starts)
-    owners = np.concatenate([one, other])
-    order = np.argsort(owners, kind="stable")
-    starts = np.searchsorted(owners[order], np.arange(len(candidates) + 1))
-    return Links(starts, np.concatenate([other, one])[order], np.tile(compatibility, 2)[order])
+    models = labels.facts["model"][candidates["label"]].astype(np.uint32)
+    by_model, starts = counting_order(models, int(labels.facts["model"][-1]) + 1)
+    halves = np.array_split(by_model, [starts[np.searchsorted(starts, len(models) // 2)]])
+    pairs = spread(lambda half: _pairs(candidates, regions, labels, half), halves)
+    return _both_ways(joined(pairs), len(candidates))
+
+
+@kernel
+def _both_ways(pairs: Array, count: int) -> Links:
+    owners = np.empty(2 * len(pairs), np.uint32)
+    for i in range(len(pairs)):
+        owners[2 * i], owners[2 * i + 1] = pairs[i]["one"], pairs[i]["other"]
+    order, starts = counting_order(owners, count)
+    other, compatibility = np.empty(len(order), np.int32), np.empty(len(order), np.float32)
+    for i, end in enumerate(order):
+        other[i], compatibility[i] = owners[end ^ 1], pairs[end >> 1]["compatibility"]
+    return Links(starts, other, compatibility)
 
 
 def no_links(candidates: Array) -> Links:
@@ -50,51 +69,48 @@ def no_links(candidates: Array) -> Links:
 
 
 @vector_kernel
-def _pairs(
-    candidates: Array, regions: Regions, labels: Labels, by_model: Array, model_starts: Array
-) -> tuple[Array, Array, Array]:
-    places = np.empty((4, len(candidates)), np.float32)
-    for i in range(len(candidates)):
-        candidate = candidates[by_model[i]]
-        outline = regions.outlines[candidate["region"]]
-        places[0, i], places[1, i], places[2, i] = (
+def _pairs(candidates: Array, regions: Regions, labels: Labels, order: Array) -> Array:
+    """Sweep the candidates in `order`, which runs model by model, and top to bottom within each."""
+    places = np.empty(len(order), _PLACE)
+    for i, index in enumerate(order):
+        outline, label, place = (
+            regions.outlines[candidates[index]["region"]],
+            candidates[index]["label"],
+            places[i],
+        )
+        place["x"], place["y"], place["radius"] = (
             outline["centre"][0],
             outline["centre"][1],
             outline["radius"],
         )
-        places[3, i] = outline["radius"] / labels.outlines[candidate["label"]]["radius"]
-    room, count = 24 * len(candidates), 0
-    ones, others, compatibility = (
-        np.empty(room, np.int32),
-        np.empty(room, np.int32),
-        np.empty(room, np.float32),
-    )
-    for model in range(len(model_starts) - 1):
-        for i in range(model_starts[model], model_starts[model + 1]):
-            reach, scale = NEIGHBOURHOOD * places[2, i], places[3, i]
-            for step in (-1, 1):
-                j = i + step
-                while (
-                    model_starts[model] <= j < model_starts[model + 1]
-                    and abs(places[1, j] - places[1, i]) <= reach
-                ):
-                    near = (abs(places[0, j] - places[0, i]) <= reach) & (
-                        places[2, j] < places[2, i] + 1e-4 * step
-                    )
-                    if near & (0.6 * scale < places[3, j]) & (places[3, j] < 1.65 * scale) & (count < room):
-                        disagreement = _disagreement(
-                            candidates[by_model[i]], candidates[by_model[j]], regions, labels
-                        )
-                        if disagreement < MAX_DISAGREEMENT:
-                            ones[count], others[count] = by_model[i], by_model[j]
-                            compatibility[count] = PERFECT * np.exp(-disagreement / 2)
-                            count += 1
-                    j += step
-    return ones[:count], others[:count], compatibility[:count]
+        place["scale"], place["model"] = (
+            outline["radius"] / labels.outlines[label]["radius"],
+            labels.facts[label]["model"],
+        )
+        place["strong"] = candidates[index]["evidence"] > MIN_IGNITION
+    pairs, count = np.empty(MAX_LINKS * (len(order) + _HEAD_START), _PAIR), 0
+    for i, here in enumerate(places):
+        reach, room = NEIGHBOURHOOD * here["radius"], MAX_LINKS * (i + _HEAD_START)
+        for step in (-1, 1):
+            for j in range(i + step, len(order) if step > 0 else -1, step):
+                there = places[j]
+                if there["model"] != here["model"] or abs(there["y"] - here["y"]) > reach:
+                    break
+                smaller = (there["radius"] < here["radius"] + 1e-4 * step) & (
+                    abs(there["x"] - here["x"]) <= reach
+                )
+                smaller &= (here["strong"] | there["strong"]) > 0
+                if smaller & (0.6 * here["scale"] < there["scale"]) & (there["scale"] < 1.65 * here["scale"]):
+                    disagreement = _disagreement(candidates[order[i]], candidates[order[j]], regions, labels)
+                    if disagreement < MAX_DISAGREEMENT and count < room:
+                        pair, count = pairs[count], count + 1
+                        pair["one"], pair["other"] = order[i], order[j]
+                        pair["compatibility"] = PERFECT * np.exp(-disagreement / 2)
+    return pairs[:count]
 
 
 @inline
-def _disagreement(large: Array, small: Array, regions: Regions, labels: Labels) -> float:
+def _disagreement(large: Record, small: Record, regions: Regions, labels: Labels) -> Scalar:
     """Chi squared of the relation between two scene regions, about the relation between their labels."""
     if labels.facts[large["label"]]["round"] and not labels.facts[small["label"]]["round"]:
         large, small = small, large  # Measure in the frame that fixes a turn.
@@ -133,7 +149,7 @@ def _disagreement(large: Array, small: Array, regions: Regions, labels: Labels) 
 
 
 @inline
-def _colour_relation(one: Array, other: Array) -> float:
+def _colour_relation(one: Record, other: Record) -> Scalar:
     """The cosine between two regions' steps in colour, which survives printing both in other colours."""
     product, one_size, other_size = 0.0, 1e-4, 1e-4
     for channel in range(3):

@@ -32,7 +32,7 @@ def detections_of(
     shift, frame = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]]), picture.shape[1::-1] * 2
     found = []
     for winner in search.winners:
-        confidence, proposal = confidence_of(winner.odds), search.checked[winner.index]
+        confidence, proposal = confidence_of(winner.odds), search.checked[winner.pose]
         if confidence < min_confidence:
             break
         model, pose = models[proposal["model"]], shift @ proposal["pose"] / proposal["pose"][2, 2]

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array, starts_of
+from vitrail.core.kernel import Record
 from vitrail.recognition.models import Figure
 
 SIZES = (14, 20, 28, 40, 56, 80)  # pixels: the side of a square as large as the figure's box
@@ -48,11 +49,11 @@ def templates_of(figures: Sequence[Figure]) -> Templates:
     return Templates(table, colour, layout)
 
 
-def _draw(figure: Figure, size: int, ground_weight: float, entry: Array) -> tuple[Array, Array]:
+def _draw(figure: Figure, size: int, ground_weight: float, entry: Record) -> tuple[Array, Array]:
     sides = figure.fitted(size, 3 * size)
     view = cv2.GaussianBlur(figure.view(sides, MARGIN), (5, 5), BLUR)
     step, unit, centre = figure.extent / sides, sides.max() / 2, figure.extent / 2 + figure.box[:2]
-    entry["height"], entry["width"], entry["unit"] = *view.shape[:2], unit
+    entry["height"], entry["width"], entry["unit"] = len(view), view.shape[1], unit
     entry["to_model"] = [[step[0] * unit, 0, centre[0]], [0, step[1] * unit, centre[1]], [0, 0, 1]]
     hull, corners = np.zeros(view.shape[:2], np.uint8), (figure.hull - figure.box[:2]) / step + MARGIN - 0.5
     cv2.fillConvexPoly(hull, np.rint(corners * 16).astype(np.int32), [1], shift=4)

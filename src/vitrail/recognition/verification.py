@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, vector_kernel
+from vitrail.core.kernel import Record, inline, vector_kernel
 from vitrail.recognition.agreement import measure
 from vitrail.recognition.alignment import AFFINE, PROJECTIVE, advance, look, magnification
 from vitrail.recognition.geometry import jacobian, stretch_and_upright
@@ -65,7 +65,7 @@ def _verify(
 
 
 @inline
-def _keep_pose(warp: Array, to_model: Array, proposal: Array) -> None:
+def _keep_pose(warp: Array, to_model: Array, proposal: Record) -> None:
     pose, (a, b, c, d) = proposal["pose"], jacobian(warp, 0.0, 0.0)
     for row in range(3):
         pose[row, 0], pose[row, 1] = warp[row, 0] / to_model[0, 0], warp[row, 1] / to_model[1, 1]

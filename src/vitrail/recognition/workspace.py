@@ -6,7 +6,7 @@ Every row has a fixed place in one record, so that the compiler knows that rows 
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline
+from vitrail.core.kernel import Record, Scalar, inline
 from vitrail.recognition.templates import CAPACITY, Templates
 from vitrail.regions.pyramid import byte_of, probe_type, yuv_of
 
@@ -42,7 +42,7 @@ WORK = np.dtype(
 
 
 @inline
-def unpack(templates: Templates, template: Array, work: Array) -> None:
+def unpack(templates: Templates, template: Record, work: Record) -> None:
     """Put a template in the workspace."""
     width, height, start = template["width"], template["height"], np.uint64(template["start"])
     count, per_row, scale = width * height, np.float32(1 / width), np.float32(1 / template["unit"])
@@ -72,14 +72,14 @@ def unpack(templates: Templates, template: Array, work: Array) -> None:
 
 
 @inline
-def slope(row: Array, above: int, stride: int) -> tuple[float, float]:
+def slope(row: Array, above: int, stride: Scalar) -> tuple[float, float]:
     """The change over two pixels, across and down, at the pixel below `above`."""
     here, one = np.uint64(above) + stride, np.uint64(1)
     return row[here + one] - row[here - one], row[here + stride] - row[above]
 
 
 @inline
-def dot(one: Array, other: Array, count: int) -> float:
+def dot(one: Array, other: Array, count: int) -> Scalar:
     """Of the first `count` values of two rows."""
     total = np.float32(0)
     for i in range(count):
@@ -88,7 +88,7 @@ def dot(one: Array, other: Array, count: int) -> float:
 
 
 @inline
-def compose(left: Array, right: Array, work: Array) -> None:
+def compose(left: Array, right: Array, work: Record) -> None:
     """Set the warp to left @ right. It may be either of them."""
     for i in range(3):
         for j in range(3):

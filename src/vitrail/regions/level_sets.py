@@ -5,11 +5,14 @@ from places where the picture has an edge, gives both polarities at once with bo
 pixel, and never visits the flat parts of a picture.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array, joined
-from vitrail.core.kernel import inline, kernel, vector_kernel
+from vitrail.core.kernel import Record, inline, kernel, vector_kernel
 from vitrail.core.threads import Spread, serially
 from vitrail.regions.outlines import OUTLINE, normalise, without_copies
 from vitrail.regions.pyramid import Pyramid
@@ -17,6 +20,8 @@ from vitrail.regions.pyramid import Pyramid
 DARK = 10.0  # grey levels added before the logarithm, so that noise in black stays small
 PER_NAT = 255 / np.log((255 + DARK) / DARK)  # plane values per unit of log brightness
 CHROMA_GAIN = 1.3
+GREY = 124  # in a colour plane: midway between two levels, so that noise in grey makes no lines
+BATCH = 20_000  # outlines
 SMOOTHING = 0.6  # pixels
 LEVEL_STEP = 8  # plane values between level lines: about a tenth in brightness
 SEED_SLOPE = 5  # plane values per pixel at which a line is worth following
@@ -37,6 +42,20 @@ _LOG = np.rint(PER_NAT * np.log1p(np.arange(1024) / 4 / DARK)).clip(0, 255).asty
 _BRIGHTNESS, _REDNESS, _BLUENESS = range(3)
 
 
+class _Plane(NamedTuple):
+    scale: float
+    min_area: float
+    is_brightness: bool
+
+
+class _Line(NamedTuple):
+    """Room for one line."""
+
+    points: Array  # rows: x, y, root of the slope, bend
+    pieces: Array
+    polygon: Array
+
+
 def level_sets(pyramid: Pyramid, *, octaves: int | None = None, spread: Spread = serially) -> Array:
     """The distinct level sets of log brightness and of two opponent colours, as outlines."""
     count = len(pyramid.layout[:octaves])
@@ -55,73 +74,97 @@ def _level_sets_of(pyramid: Pyramid, octave: int, channel: int, min_area: float)
     # A constant frame closes the lines that leave the picture.
     frame = int(np.sort(np.concatenate([plane[0], plane[-1]]))[plane.shape[1]])
     plane = cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[frame])
-    return without_copies(closed_lines(plane, float(1 << octave), min_area, channel == _BRIGHTNESS))
+    return closed_lines(plane, 1 << octave, min_area, channel == _BRIGHTNESS, without_copies)
+
+
+def closed_lines(
+    plane: Array, scale: int, min_area: float, is_brightness: bool, thin: Callable[[Array], Array]
+) -> Array:
+    """The outlines in a plane that has a constant one-pixel frame, enlarged by `scale`.
+
+    They come in batches, and `thin` keeps what it wants of each, so that no picture can fill the memory.
+    """
+    followed, row, found = np.zeros(plane.size, np.uint16), 1, []
+    while row < len(plane):
+        outlines = np.empty(min(BATCH, plane.size // 8) + 4 * plane.shape[1], OUTLINE)
+        count, row = _trace(plane, followed, row, _Plane(float(scale), min_area, is_brightness), outlines)
+        found.append(thin(outlines[:count]))
+    return joined(found)
 
 
 @kernel
 def _plane(rgba: Array, channel: int, logarithm: Array) -> Array:
     plane = np.empty(rgba.shape[:2], np.uint8)
-    values, pixels = plane.reshape(-1), rgba.reshape(-1)
+    values, pixels, two, four = plane.reshape(-1), rgba.reshape(-1), np.uint64(2), np.uint64(4)
     if channel == _BRIGHTNESS:
         for i in range(len(values)):
-            values[i] = logarithm[pixels[4 * i] + np.uint64(2) * pixels[4 * i + 1] + pixels[4 * i + 2]]
+            values[i] = logarithm[pixels[4 * i] + two * pixels[4 * i + 1] + pixels[4 * i + 2]]
         return plane
     gain = int(CHROMA_GAIN * 64)
-    of_red, of_green, of_blue = (2 * gain, -2 * gain, 0) if channel == _REDNESS else (-gain, -gain, 2 * gain)
+    red, green, blue = (2 * gain, -2 * gain, 0) if channel == _REDNESS else (-gain, -gain, 2 * gain)
     for i in range(len(values)):
-        total = (
-            of_red * logarithm[np.uint64(4) * pixels[4 * i]]
-            + of_green * logarithm[np.uint64(4) * pixels[4 * i + 1]]
-        )
-        total += of_blue * logarithm[np.uint64(4) * pixels[4 * i + 2]]
-        values[i] = min(max(124 + (total >> 7), 0), 255)
+        total = red * logarithm[four * pixels[4 * i]] + green * logarithm[four * pixels[4 * i + 1]]
+        total += blue * logarithm[four * pixels[4 * i + 2]]
+        values[i] = min(max(GREY + (total >> 7), 0), 255)
     return plane
 
 
 @vector_kernel
-def closed_lines(plane: Array, scale: float, min_area: float, is_brightness: bool) -> Array:
-    """The outlines of a plane with a constant one-pixel frame, in pixels of a picture `scale` times its size."""
-    height, width = plane.shape
-    values, followed = plane.reshape(-1), np.zeros(plane.size, np.uint16)
-    path, points = np.empty((2, MAX_STEPS), np.uint32), np.empty((4, 2 * MAX_STEPS), np.float32)
-    polygon, pieces = np.empty((2, MAX_STEPS + 1), np.float32), np.empty((MAX_STEPS, 2), np.int64)
-    seeds, outlines, count = np.empty(width, np.int64), np.empty(256 + plane.size // 64, OUTLINE), 0
-    for row in range(1, height - 1, SEED_ROWS):
+def _trace(plane: Array, followed: Array, row: int, kind: _Plane, outlines: Array) -> tuple[int, int]:
+    """Follow lines from this row on, until `outlines` is nearly full. Returns how many, and the next row."""
+    (height, width), values, count = plane.shape, plane.reshape(-1), 0
+    seeds, path = np.empty(width, np.int64), np.empty((2, MAX_STEPS), np.uint32)
+    line = _Line(
+        np.empty((4, 2 * MAX_STEPS), np.float32),
+        np.empty((MAX_STEPS, 2), np.int64),
+        np.empty((2, MAX_STEPS + 1), np.float32),
+    )
+    while row < height and count + 4 * width <= len(outlines):
         for seed in range(_rising_edges(values, row * width, width, seeds)):
             high = seeds[seed]
-            for band in range(
-                (values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP, (values[high] - 1) // LEVEL_STEP + 1
-            ):
+            lowest, highest = (
+                (values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP,
+                (values[high] - 1) // LEVEL_STEP,
+            )
+            for band in range(lowest, highest + 1):
                 level, mark = band * LEVEL_STEP, 1 << (band & 15)
-                if followed[high] & mark:
-                    continue
-                steps, closed = _follow(values, width, high, level, followed, mark, path)
-                if steps < (MIN_STEPS if closed else MIN_LOBE_STEPS):
-                    continue
-                _locate(values, width, level, path, steps, points)
-                # The true edge is where brightness itself is steepest, not its logarithm.
-                bias = np.exp((level - 128) / PER_NAT) if is_brightness else 1.0
-                pieces[0, 0], pieces[0, 1] = 0, steps
-                for piece in range(0 if closed else 1, _lobes(points, steps, closed, pieces)):
-                    if count < len(outlines):
-                        outline, favour = outlines[count], bias * (LOBE_MERIT if piece else 1.0)
-                        if _enclose(points, pieces[piece, 0], pieces[piece, 1], polygon, outline):
-                            outline["merit"] = (
-                                outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
-                            )
-                            count += outline["area"] >= min_area
-                            _enlarge(outline, scale)
-    return outlines[:count]
+                if not followed[high] & mark:
+                    steps, closed = _follow(values, width, high, level, followed, mark, path)
+                    if steps >= (MIN_STEPS if closed else MIN_LOBE_STEPS):
+                        _locate(values, width, level, path, steps, line.points)
+                        count = _collect(line, steps, closed, level, kind, outlines, count)
+        row += SEED_ROWS
+    return count, row
+
+
+@inline
+def _collect(
+    line: _Line, steps: int, closed: bool, level: int, kind: _Plane, outlines: Array, count: int
+) -> int:
+    """Add a line to the outlines if it closed, and its lobes in any case. Returns their new count."""
+    # The true edge is where brightness itself is steepest, not its logarithm.
+    bias = np.exp((level - 128) / PER_NAT) if kind.is_brightness else 1.0
+    line.pieces[0, 0], line.pieces[0, 1] = 0, steps
+    for piece in range(0 if closed else 1, _lobes(line.points, steps, closed, line.pieces)):
+        if count == len(outlines):
+            break
+        outline, favour = outlines[count], bias * (LOBE_MERIT if piece else 1.0)
+        if _enclose(line.points, line.pieces[piece, 0], line.pieces[piece, 1], line.polygon, outline):
+            # A region of few pixels is seen better in a finer octave.
+            outline["merit"] = outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
+            count += outline["area"] >= kind.min_area
+            _enlarge(outline, kind.scale)
+    return count
 
 
 @inline
 def _rising_edges(values: Array, start: int, width: int, seeds: Array) -> int:
     """List the pixels of a row that are well above their left neighbour."""
     count = 0
-    for column in range(1, width - 1):
+    for column in range(1, width):
         here = np.uint64(start + column)
         seeds[np.uint64(count)] = here
-        count += np.int64(values[here]) - np.int64(values[here - np.uint64(1)]) >= SEED_SLOPE
+        count += int(np.int64(values[here]) - np.int64(values[here - np.uint64(1)]) >= SEED_SLOPE)
     return count
 
 
@@ -200,7 +243,7 @@ def _lobes(points: Array, steps: int, closed: bool, pieces: Array) -> int:
 
 
 @inline
-def _enclose(points: Array, first: int, last: int, polygon: Array, outline: Array) -> bool:
+def _enclose(points: Array, first: int, last: int, polygon: Array, outline: Record) -> bool:
     """Make a stretch of line an outline, and say whether it is a usable one."""
     total = np.float32(0)
     for i in range(last - first):
@@ -212,7 +255,7 @@ def _enclose(points: Array, first: int, last: int, polygon: Array, outline: Arra
 
 
 @inline
-def _enlarge(outline: Array, scale: float) -> None:
+def _enlarge(outline: Record, scale: float) -> None:
     for axis in range(2):
         outline["centre"][axis] *= scale
         outline["axes"][axis, 0] *= scale

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array, joined
-from vitrail.core.kernel import inline, kernel
+from vitrail.core.kernel import Record, Scalar, inline, kernel
 
 SAMPLES = 32
 MIN_HALF_WIDTH = 0.9  # pixels: a thinner region has no shape to speak of
@@ -29,7 +29,7 @@ OUTLINE = np.dtype(
 
 
 @inline
-def normalise(xs: Array, ys: Array, count: int, outline: Array) -> bool:
+def normalise(xs: Array, ys: Array, count: int, outline: Record) -> bool:
     """Fill an outline from a closed polygon, and say whether it is a usable shape.
 
     The polygon's arrays need one spare place, and are used up.
@@ -64,7 +64,7 @@ def normalise(xs: Array, ys: Array, count: int, outline: Array) -> bool:
 
 
 @inline
-def _resample(xs: Array, ys: Array, count: int, clockwise: bool, outline: Array) -> bool:
+def _resample(xs: Array, ys: Array, count: int, clockwise: bool, outline: Record) -> bool:
     perimeter = 0.0
     for i in range(count):
         perimeter += np.sqrt((xs[i + 1] - xs[i]) ** 2 + (ys[i + 1] - ys[i]) ** 2)
@@ -118,7 +118,24 @@ def outlines_of_labels(segmentation: Any) -> Array:
 def polygons_of(outlines: Array) -> Array:
     """The boundary points in pixels, (n, SAMPLES, 2)."""
     points: Array = np.stack([outlines["x"], outlines["y"]], -1) @ outlines["axes"].transpose(0, 2, 1)
-    return points + outlines["centre"][:, None]
+    points += outlines["centre"][:, None]
+    return points
+
+
+def near(outlines: Array, hubs: Array, reach: float) -> Array:
+    """Which outlines lie within `reach` radii of one of the hubs, and are of a size to be its part or whole.
+
+    They must be sorted top to bottom.
+    """
+    (xs, ys), radii, found = (
+        outlines["centre"].T.copy(),
+        outlines["radius"].copy(),
+        np.zeros(len(outlines), bool),
+    )
+    for x, y, radius in zip(xs[hubs], ys[hubs], radii[hubs], strict=True):
+        band = slice(*np.searchsorted(ys, [y - reach * radius, y + reach * radius]))
+        found[band] |= (np.abs(xs[band] - x) < reach * radius) & (radii[band] > radius / 20)
+    return found
 
 
 def without_copies(outlines: Array) -> Array:
@@ -149,7 +166,7 @@ def _originals(outlines: Array, by_height: Array, by_merit: Array) -> Array:
 
 
 @inline
-def separation(one: Array, other: Array) -> float:
+def separation(one: Record, other: Record) -> Scalar:
     """The root mean square distance between two outlines' ellipses, in radii of the first."""
     a, b, d = one["axes"][0, 0], one["axes"][0, 1], one["axes"][1, 1]
     total = 0.0

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline
+from vitrail.core.kernel import Record, Scalar, inline
 
 SMALLEST_SIDE = 8  # pixels: no octave is made below this
 
@@ -71,14 +71,14 @@ def octave_for(pyramid: Pyramid, spacing: float) -> int:
 
 
 @inline
-def yuv_of(red: float, green: float, blue: float) -> tuple[float, float, float]:
+def yuv_of(red: Scalar, green: Scalar, blue: Scalar) -> tuple[Scalar, Scalar, Scalar]:
     """Brightness, blue against yellow, and red against green, in grey levels."""
     quarter, half = np.float32(0.25), np.float32(0.5)
     return (red + green + green + blue) * quarter, (blue - (red + green) * half) * half, (red - green) * half
 
 
 @inline
-def sample(pyramid: Pyramid, octave: int, probe: Array, count: int) -> None:
+def sample(pyramid: Pyramid, octave: int, probe: Record, count: int) -> None:
     """Interpolate the colour at a probe's first `count` points, and use up their coordinates."""
     offset, width, height = pyramid.layout[octave, 0], pyramid.layout[octave, 1], pyramid.layout[octave, 2]
     scale, half, zero = np.float32(1 / (1 << octave)), np.float32(0.5), np.float32(0)
@@ -108,13 +108,13 @@ def sample(pyramid: Pyramid, octave: int, probe: Array, count: int) -> None:
 
 
 @inline
-def byte_of(pixel: int, shift: int) -> float:
+def byte_of(pixel: int, shift: int) -> Scalar:
     """One channel of a packed pixel."""
     return np.float32(np.int32((pixel >> shift) & 255))
 
 
 @inline
-def _blend(probe: Array, i: int, shift: int) -> float:
+def _blend(probe: Record, i: int, shift: int) -> Scalar:
     top, top_right = byte_of(probe["corners"][0, i], shift), byte_of(probe["corners"][1, i], shift)
     low, low_right = byte_of(probe["corners"][2, i], shift), byte_of(probe["corners"][3, i], shift)
     top += (top_right - top) * probe["x"][i]

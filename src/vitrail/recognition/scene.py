@@ -1,0 +1,70 @@
+"""One picture under search, and its graph of regions with their label lists."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vitrail.core.arrays import Array, joined
+from vitrail.core.threads import Spread, serially
+from vitrail.recognition.attributes import Regions, describe
+from vitrail.recognition.budget import Budget
+from vitrail.recognition.catalogue import Catalogue
+from vitrail.recognition.label_lists import Breadth, label_lists
+from vitrail.recognition.settings import Limits, Method
+from vitrail.regions.level_sets import level_sets
+from vitrail.regions.outlines import near
+from vitrail.regions.pyramid import Pyramid
+
+REGIONS = Budget(0, 0.0, 12_000)
+QUICK = Breadth(visits=6, max_cost=0.55, compared=16, kept=8)  # for every region
+CAREFUL = Breadth(visits=20, max_cost=1.1, compared=40, kept=12)  # for those near a telling one
+TELLING = Budget(0, 4.0, 25)  # by their best candidate's evidence
+NEARBY = 2.0  # radii of a telling region
+CHUNK = 700  # regions per task, at most
+
+_RELATED = np.dtype([("step", "f4", 3)])  # All attributes would fill the memory; relations need only these.
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What every stage needs."""
+
+    pyramid: Pyramid
+    catalogue: Catalogue
+    limits: Limits = field(default_factory=Limits)
+    method: Method = field(default_factory=Method)
+    spread: Spread = serially
+
+
+def find_outlines(scene: Scene) -> Array:
+    """The picture's level sets, top to bottom; of a picture that is all texture, the clearest."""
+    outlines, most = level_sets(scene.pyramid, spread=scene.spread), REGIONS.most(scene.pyramid)
+    if len(outlines) <= most:
+        return outlines
+    return outlines.take(np.sort(np.argsort(-outlines["contrast"] * outlines["radius"])[:most]))
+
+
+def list_labels(scene: Scene, outlines: Array) -> tuple[Regions, Array]:
+    """Describe the regions and list the labels that each may take, with more care near telling ones."""
+    regions, candidates = listed(scene, outlines, QUICK)
+    evidence = np.full(len(outlines), -np.inf, np.float32)
+    np.maximum.at(evidence, candidates["region"], candidates["evidence"])
+    again = near(outlines, np.argsort(-evidence)[: TELLING.count(evidence, scene.pyramid)], NEARBY)
+    better = listed(scene, outlines.compress(again), CAREFUL)[1]
+    better["region"] = np.flatnonzero(again)[better["region"]]
+    candidates = joined([candidates.compress(~again[candidates["region"]]), better])
+    return regions, candidates.take(np.argsort(candidates["region"], kind="stable"))
+
+
+def listed(scene: Scene, outlines: Array, breadth: Breadth) -> tuple[Regions, Array]:
+    """Describe and label outlines at one breadth."""
+    labels, lookup, size = scene.catalogue.labels, scene.catalogue.lookup, min(CHUNK, len(outlines) // 2 + 1)
+
+    def task(start: int) -> tuple[Array, Array]:
+        regions = describe(outlines[start : start + size], scene.pyramid)
+        candidates = label_lists(regions, labels, lookup, scene.limits, scene.method, breadth)
+        candidates["region"] += start
+        return regions.attributes[["step"]].astype(_RELATED), candidates
+
+    related, candidates = zip(*scene.spread(task, range(0, len(outlines) + 1, size)), strict=True)
+    return Regions(outlines, joined(related)), joined(candidates)
