@@ -93,20 +93,25 @@ def likeness(checked: Array) -> Array:
 
 
 def objections(checked: Array, colour: bool) -> Array:
-    """From 0 to 1: how plainly each proposal is contradicted, however much of it agrees."""
-    objection: Array = np.log2((checked["blemish"] + 1) / np.clip(checked["size"], *MAX_BLEMISH)) + 0.8
-    objection = np.maximum(objection, (MIN_DIRECTION - checked["direction"]) / 0.05 + 0.8)
-    blank = (checked["core_edges"] > 6) & (checked["core_direction"] < MIN_CORE_DIRECTION)
-    objection = np.maximum(objection, blank)
+    """From 0 to 1: how plainly each proposal is contradicted, however much of it agrees.
+
+    Each ground is 0.8 at its limit, which is about enough to overrule the surest detection.
+    """
+    grounds = [
+        0.8 + np.log2((checked["blemish"] + 1) / np.clip(checked["size"], *MAX_BLEMISH)),
+        0.8 + (MIN_DIRECTION - checked["direction"]) / 0.05,
+        (checked["core_edges"] > 6) & (checked["core_direction"] < MIN_CORE_DIRECTION),
+    ]
     if colour:
-        hue = (MIN_HUE - checked["hue"]) / 0.15 + 0.8
-        chroma = np.log2(MIN_CHROMA * checked["model_chroma"] / checked["chroma"]) * 2 + 0.8
-        coloured = (checked["one_colour"] == 0) & (checked["model_chroma"] > 0.2)
-        objection = np.maximum(objection, np.where(coloured, np.maximum(hue, chroma), 0))
-        negative = (checked["one_colour"] == 0) & (checked["light"] < -0.5) & ~coloured
-        objection = np.maximum(objection, negative)
-    objection = objection.clip(0, 1)
-    return objection
+        fixed, coloured = checked["one_colour"] == 0, checked["model_chroma"] > 0.2
+        grounds += [
+            (fixed & coloured) * (0.8 + (MIN_HUE - checked["hue"]) / 0.15),
+            (fixed & coloured)
+            * (0.8 + 2 * np.log2(MIN_CHROMA * checked["model_chroma"] / checked["chroma"])),
+            fixed & ~coloured & (checked["light"] < -0.5),  # a negative
+        ]
+    worst: Array = np.clip(np.max(grounds, axis=0), 0, 1)
+    return worst
 
 
 def overruled(odds: float, objection: float) -> float:
