@@ -57,6 +57,11 @@ class EditCosts:
         if not all(0 <= cost < math.inf for cost in (self.vertex, self.arc, *weights)):
             raise InputError(f"edit costs must be finite and not negative: {self}")
 
+    @property
+    def has_functions(self) -> bool:
+        """Whether Python must be called for a substitution's cost."""
+        return callable(self.vertex_substitution) or callable(self.arc_substitution)
+
 
 class Metric(NamedTuple):
     """The costs of one kind of element, by column of its packed values."""
@@ -81,8 +86,8 @@ class EditTargets:
 
     def tables(self, graphs: Packed) -> Tables:
         return Tables(
-            _edit_table(graphs.vertex_values, self.graphs.vertex_values, *self.vertex_metric, False),
-            _edit_table(graphs.arc_values, self.graphs.arc_values, *self.arc_metric, True),
+            edit_table(graphs.vertex_values, self.graphs.vertex_values, *self.vertex_metric, False),
+            edit_table(graphs.arc_values, self.graphs.arc_values, *self.arc_metric, True),
         )
 
 
@@ -113,7 +118,7 @@ def edit_distances(
 
 def edit_blocks(graphs: Packed, layout: Layout, costs: EditCosts) -> list[EditTargets]:
     """The graphs as targets for `match_many`."""
-    if callable(costs.vertex_substitution) or callable(costs.arc_substitution):
+    if costs.has_functions:
         raise InputError("between many graphs, substitution costs must be weights: for a function, use match")
     metrics = metrics_of(layout, costs)
     return [
@@ -125,8 +130,10 @@ def metrics_of(layout: Layout, costs: EditCosts) -> tuple[Metric, Metric]:
     """The costs of vertices and of arcs, for a kernel."""
     vertex, arc = costs.vertex_substitution, costs.arc_substitution
     return (
-        _metric(layout.vertex, tuple(vertex.items()) if isinstance(vertex, Mapping) else None, costs.vertex),
-        _metric(layout.arc, tuple(arc.items()) if isinstance(arc, Mapping) else None, costs.arc),
+        _metric(
+            layout.vertex, None if vertex is None or callable(vertex) else tuple(vertex.items()), costs.vertex
+        ),
+        _metric(layout.arc, None if arc is None or callable(arc) else tuple(arc.items()), costs.arc),
     )
 
 
@@ -159,7 +166,7 @@ def _metric(
 
 
 @kernel
-def _edit_table(
+def edit_table(
     values: Array, others: Array, weights: Array, periods: Array, unit: bool, missing: float, arcs: bool
 ) -> Array:
     table = np.empty((len(values) + 1 + arcs, len(others) + 1))

@@ -11,7 +11,6 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.core.kernel import kernel
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.prototypes.approximations import Approximation, restricted
 from vitrail.prototypes.assignment import NULL
@@ -29,10 +28,12 @@ from vitrail.prototypes.packing import Layout, Packed, Structure, checked_graphs
 from vitrail.prototypes.problem import TOLERANCE, Problem, Tables, problem_of
 from vitrail.prototypes.prototype import Prototype
 from vitrail.prototypes.search import BEST_COST, LOWER_BOUND, Search, advance, new_search
+from vitrail.prototypes.small_pairs import WORK, edit_small, vertex_cost
 
 Method: TypeAlias = Literal["exact"] | Approximation
+_Together: TypeAlias = tuple[Layout, Packed, Packed]  # two graphs in one layout
 
-METHODS = ("exact", *get_args(Approximation))
+METHODS: tuple[Method, ...] = ("exact", *get_args(Approximation))
 TERMS = (
     "vertices",
     "arcs",
@@ -47,7 +48,7 @@ SLICE_WORK = 2_000_000  # table entries between two looks at the clock: a few mi
 SMALL_PAIR = 150  # entries of the vertex table
 UNIT_COSTS = EditCosts()
 
-_ONE_GO, _NO_LEADER, _NO_TERMS = Effort(100_000), np.full((1, 1), np.inf), dict.fromkeys(TERMS, 0.0)
+_ONE_GO, _NO_LEADER, _NO_TERMS = Effort(WORK), np.full((1, 1), np.inf), dict.fromkeys(TERMS, 0.0)
 _packed: weakref.WeakKeyDictionary[AttributedGraph, tuple[Layout, Packed]] = weakref.WeakKeyDictionary()
 
 
@@ -116,7 +117,10 @@ def match(
     elif isinstance(costs, PrototypeCosts):
         raise InputError("two graphs are matched with EditCosts: for PrototypeCosts, give Prototype([other])")
     else:
-        pair = _edit_pair(graph, other, costs or UNIT_COSTS, planar)
+        costs, packed = costs or UNIT_COSTS, _packed_together(graph, other)
+        if method == "exact" and not planar and (found := _edit_at_once(packed, costs)):
+            return found
+        pair = _edit_pair(graph, other, packed, costs, planar)
     return solve(pair, method, threshold, deadline)
 
 
@@ -167,19 +171,37 @@ def _solve_at_once(pair: Pair) -> Match | None:
     )
 
 
+def _edit_at_once(packed: _Together, costs: EditCosts) -> Match | None:
+    """`_solve_at_once` for two small graphs, with their tables made in the same call."""
+    layout, source, target = packed
+    if (len(source.vertex_values) + 1) * (len(target.vertex_values) + 1) > SMALL_PAIR or costs.has_functions:
+        return None
+    vertex_metric, arc_metric = metrics_of(layout, costs)
+    mapping = np.empty(len(source.vertex_values), np.int32)
+    cost, lower_bound, vertices = edit_small(
+        (source.vertex_values, source.arc_values, source.structure.ends),
+        (target.vertex_values, target.arc_values, target.structure.ends),
+        vertex_metric[:],
+        arc_metric[:],
+        layout.directed,
+        mapping,
+    )
+    terms = {**_NO_TERMS, "vertices": vertices, "arcs": max(cost - vertices, 0.0)}
+    return Match(cost, mapping, cost, True, terms) if lower_bound >= cost else None
+
+
 def _search(problem: Problem, constraints: Constraints, deadline: float, work: float) -> Search:
-    """The first node is visited in any case."""
+    """The first node is visited in any case. No later slice is begun that might end past the deadline."""
     search = new_search(*problem.vertex_change.shape)
     relations = constraints.vertex_relations.size + constraints.arc_relations.size
     node_work = 100 + 4 * problem.vertex_change.size + problem.arc_change.size + relations
+    now, longest = time.perf_counter(), 0.0
     while True:
         advance(problem, constraints, search, 1 + int(min(work, SLICE_WORK)) // node_work, math.inf, math.inf)
         work -= max(SLICE_WORK, node_work)
-        if (
-            search.status[LOWER_BOUND] >= search.status[BEST_COST]
-            or work <= 0
-            or time.perf_counter() > deadline
-        ):
+        began, now = now, time.perf_counter()
+        longest = max(longest, now - began)
+        if search.status[LOWER_BOUND] >= search.status[BEST_COST] or work <= 0 or now + longest > deadline:
             return search
 
 
@@ -187,35 +209,29 @@ def _terms(tables: Tables, mapping: Array, cost: float, second_order_terms: list
     terms = _NO_TERMS.copy()
     if second_order_terms:
         terms.update(zip(TERMS[2:], second_order_terms, strict=True))
-    terms["vertices"] = _vertex_cost(tables.vertex, mapping)
+    terms["vertices"] = vertex_cost(tables.vertex, mapping)
     terms["arcs"] = max(cost - sum(terms.values()), 0.0)
     return terms
 
 
-@kernel
-def _vertex_cost(table: Array, mapping: Array) -> float:
-    total = 0.0
-    for i in range(len(mapping)):
-        total += table[i, mapping[i]]  # NULL finds the last column.
-    for p in range(table.shape[1] - 1):
-        taken = False
-        for i in range(len(mapping)):
-            taken |= mapping[i] == p
-        total += 0.0 if taken else table[-1, p]
-    return total
-
-
-def _edit_pair(graph: AttributedGraph, other: AttributedGraph, costs: EditCosts, planar: bool) -> Pair:
-    (layout, source), (other_layout, target) = _packed_alone(graph), _packed_alone(other)
-    if layout != other_layout:
-        layout = layout_of([graph, other])
-        source, target = pack([graph], layout), pack([other], layout)
+def _edit_pair(
+    graph: AttributedGraph, other: AttributedGraph, packed: _Together, costs: EditCosts, planar: bool
+) -> Pair:
+    layout, source, target = packed
     tables = EditTargets(target, *metrics_of(layout, costs)).tables(source)
-    if callable(costs.vertex_substitution) or callable(costs.arc_substitution):
+    if costs.has_functions:
         both = [each.to_directed() if layout.directed else each for each in (graph, other)]
         call_substitutions(tables, both[0], both[1], costs)
     constraints = with_order(UNCONSTRAINED, source, target.arc_order) if planar else UNCONSTRAINED
     return Pair(source.structure, target.structure, tables, constraints)
+
+
+def _packed_together(graph: AttributedGraph, other: AttributedGraph) -> _Together:
+    (layout, source), (other_layout, target) = _packed_alone(graph), _packed_alone(other)
+    if layout == other_layout:
+        return layout, source, target
+    layout = layout_of([graph, other])
+    return layout, pack([graph], layout), pack([other], layout)
 
 
 def _packed_alone(graph: AttributedGraph) -> tuple[Layout, Packed]:
@@ -231,5 +247,7 @@ def _packed_alone(graph: AttributedGraph) -> tuple[Layout, Packed]:
 def _compile(method: Method) -> None:
     """Load the kernels before the clock starts."""
     arc = AttributedGraph(2, [(0, 1)], arc_order=[(0, 0)])
+    packed = _packed_together(arc, arc)
+    _edit_at_once(packed, UNIT_COSTS)
     for planar in (False, True):
-        solve(_edit_pair(arc, arc, UNIT_COSTS, planar), method, THRESHOLD, math.inf)
+        solve(_edit_pair(arc, arc, packed, UNIT_COSTS, planar), method, THRESHOLD, math.inf)
