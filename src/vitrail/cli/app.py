@@ -25,6 +25,7 @@ COMMANDS = {
     "group": "Turn colour and depth into one graph per object.",
     "learn": "Learn class prototypes from graphs or pictures.",
     "classify": "Classify graphs or pictures with learned prototypes.",
+    "warmup": "Compile everything ahead, for containers.",
 }
 for rank, (name, summary) in enumerate(COMMANDS.items()):
     app.command(f"vitrail.cli.{name}:{name}", name=name, help=summary, sort_key=rank)
