@@ -10,8 +10,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import cv2
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from vitrail.batch.folder import Folder, output_folder
 from vitrail.batch.inputs import IsBundle, Outcome, Shot, check_stride, listed
@@ -154,6 +152,9 @@ def _progress(files: int) -> Iterator[Callable[[float, int], None]]:
     if not sys.stderr.isatty():
         yield log
         return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
     console = Console(stderr=True, soft_wrap=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:

@@ -8,6 +8,7 @@ from vitrail.core.arrays import Array
 LEAD = (24, 24, 28)  # the lines between regions
 OUTSIDE = (0, 0, 0)
 _PIXELS_PER_LINE_WIDTH = 900  # along the longer side
+_BAND_PIXELS = 100_000
 
 
 def palette(count: int) -> Array:
@@ -32,11 +33,15 @@ def label_picture(labels: Array, image: Array | None = None, *, opacity: float =
 
 def region_picture(labels: Array, image: Array) -> Array:
     """Each region in its mean colour in an RGB image, with dark lines between them."""
-    shifted = np.maximum(labels, -1).ravel().astype(np.intp) + 1
-    sums = np.stack([np.bincount(shifted, image[..., channel].ravel()) for channel in range(3)], axis=1)
-    means = np.rint(sums / np.maximum(np.bincount(shifted), 1)[:, None]).astype(np.uint8)
-    picture = _painted(labels, means[1:])
-    picture[borders(labels)] = LEAD
+    count = max(int(labels.max()), -1) + 2
+    sums, areas = np.zeros((count, 3)), np.zeros(count)
+    for band in _bands(labels, count):
+        shifted = np.maximum(labels[band], -1).ravel().astype(np.intp) + 1
+        areas += np.bincount(shifted, minlength=count)
+        for channel in range(3):
+            sums[:, channel] += np.bincount(shifted, image[band, :, channel].ravel(), count)
+    picture = _painted(labels, np.rint(sums / np.maximum(areas, 1)[:, None])[1:])
+    picture.reshape(-1, 3)[np.flatnonzero(borders(labels))] = LEAD
     return picture
 
 
@@ -50,5 +55,13 @@ def borders(labels: Array) -> Array:
 
 
 def _painted(labels: Array, colours: Array) -> Array:
-    picture: Array = np.vstack([colours, OUTSIDE]).astype(np.uint8).take(np.maximum(labels, -1), axis=0)
+    table, picture = np.vstack([colours, OUTSIDE]).astype(np.uint8), np.empty((*labels.shape, 3), np.uint8)
+    for band in _bands(labels):
+        picture[band] = table.take(np.maximum(labels[band], -1), axis=0)
     return picture
+
+
+def _bands(labels: Array, least_pixels: int = 0) -> list[slice]:
+    """Runs of rows. NumPy widens indices and weights to 8 bytes, which is dear for a whole picture."""
+    rows = 1 + max(_BAND_PIXELS, least_pixels) // labels.shape[1]
+    return [slice(top, top + rows) for top in range(0, len(labels), rows)]

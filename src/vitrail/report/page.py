@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-import jinja2
 import numpy as np
 from PIL import Image
 
@@ -90,6 +89,8 @@ class Report:
         summary = {"classes": classes, "tiles": tiles, "tile": TILE, "totals": self._totals}
         summary |= {"failures": self._failures, "best": self._best}
         summary |= {"unseen": sorted(set(self._pictured) - set(self._counts))}
+        import jinja2  # Most searches write no page, and start sooner without it.
+
         templates = jinja2.Environment(loader=jinja2.PackageLoader("vitrail.report", ""), autoescape=True)
         return templates.get_template("page.html").generate(summary=summary, pictures=self._pictures())
 
