@@ -1,6 +1,5 @@
 """`vitrail classify`."""
 
-import json
 import sys
 from collections import Counter
 from contextlib import ExitStack
@@ -30,6 +29,7 @@ def classify(
     from vitrail.cli.batches import job_over
     from vitrail.cli.classifying import ClassifyTask
     from vitrail.formats.graph_files import holds_graphs
+    from vitrail.formats.results import json_lines
     from vitrail.prototypes.classifier import PrototypeClassifier
 
     with job_over(inputs, out, running, holds_graphs) as job, ExitStack() as stack:
@@ -38,9 +38,10 @@ def classify(
         stream, agreed = sys.stdout, Counter[bool]()
         if job.folder:
             stream = stack.enter_context(stack.enter_context(job.folder.writing("classes.jsonl")).open("w"))
+        write = stack.enter_context(json_lines(stream))
         for outcome in job.results(job.batch(task, recipe)):
             for record in outcome.value["results"]:
-                print(json.dumps(outcome.shot.origin | record), file=stream, flush=True)
+                write(outcome.shot.origin | record)
                 if "stated" in record:
                     agreed[str(record["class"]) == record["stated"]] += 1
         if agreed:

@@ -19,7 +19,7 @@ class ClassifyTask:
     faces: Path | None  # absolute, for the workers of a cluster
 
     def __call__(self, shot: Shot) -> Product:
-        given: Any = shot.picture
+        given = shot.picture
         if isinstance(given, Path) and holds_graphs(given):
             graphs, stated = read_graphs(given)
             results = [

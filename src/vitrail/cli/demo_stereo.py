@@ -1,10 +1,9 @@
 """`vitrail demo --stereo`."""
 
-import json
 from pathlib import Path
 
 from vitrail.cli.group import group
-from vitrail.core.files import replacing
+from vitrail.core.files import write_json
 
 SEED = 101
 
@@ -19,8 +18,7 @@ def stereo_demo(out: Path) -> None:
     save_picture(left, scene.left)
     save_picture(right, scene.right)
     calibration = {name: getattr(scene.camera, name) for name in ("fx", "fy", "cx", "cy", "width", "height")}
-    with replacing(camera) as draft:
-        draft.write_text(json.dumps(calibration | {"baseline_m": scene.camera.baseline}), encoding="utf-8")
+    write_json(camera, calibration | {"baseline_m": scene.camera.baseline})
     print(f"Rendered {scene.objects.max()} objects on a table. Running:")
     print(f"  vitrail group {left} --right {right} --camera {camera} --out {out}")
     group(left, right=right, camera=[camera], out=out)

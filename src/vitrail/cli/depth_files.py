@@ -1,13 +1,12 @@
 """What `vitrail stereo`, `vitrail group` and the stereo demo write and print."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from vitrail.core.errors import InputError
-from vitrail.core.files import replacing
+from vitrail.core.files import write_json
 from vitrail.core.image import save_picture
 from vitrail.depth.camera import METRES, metres_in
 from vitrail.depth.scene import Scene
@@ -77,8 +76,7 @@ def write_scene(scene: Scene, paths: dict[str, Path]) -> None:
         scene.labels[known],
     )
     write_graphs(paths["objects.graphml"], [item.graph for item in scene.objects])
-    with replacing(paths["objects.json"]) as draft:
-        draft.write_text(json.dumps(scene.to_dict()) + "\n", encoding="utf-8")
+    write_json(paths["objects.json"], scene.to_dict())
     print(f"Objects: {len(scene.objects)}. Supporting planes: {len(scene.planes)}.")
     if scene.objects:
         print(f"{'object':>6}  {'position (m)':^23}  {'extent (m)':^20}  surfaces")

@@ -1,5 +1,6 @@
 """Writing files so that a kill or a full disk leaves the earlier one whole."""
 
+import json
 import os
 import secrets
 import zlib
@@ -24,6 +25,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_json(path: PathLike, value: object) -> None:
+    """Replace a file with one line of JSON."""
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(value) + "\n", encoding="utf-8")
 
 
 def remove_drafts(path: Path) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.depth.camera import Camera
+from vitrail.formats.pictures import for_notebook
 from vitrail.graphs.attributed import AttributedGraph
 
 
@@ -107,10 +108,8 @@ class Scene:
 
         return draw_objects(self.colour, self.labels, [item.xyxy for item in self.objects])
 
-    def _repr_png_(self) -> bytes | None:
-        from PIL import Image
-
-        return Image.fromarray(self.picture())._repr_png_()
+    def _repr_png_(self) -> bytes:
+        return for_notebook(self.picture())
 
     def __repr__(self) -> str:
         height, width = self.labels.shape

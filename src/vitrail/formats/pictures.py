@@ -3,10 +3,13 @@
 from pathlib import Path
 
 import cv2
+import numpy as np
 from PIL import ExifTags, Image
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
+
+NOTEBOOK_SIDE = 1024  # pixels
 
 
 def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
@@ -17,6 +20,13 @@ def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
     if not done:
         raise InputError(f"a picture of {pixels.shape[1]}x{pixels.shape[0]} cannot be written as {kind}")
     return content.tobytes()
+
+
+def for_notebook(rgb: Array) -> bytes:
+    """A PNG that is no larger than a notebook shows."""
+    shown = Image.fromarray(rgb)
+    shown.thumbnail((NOTEBOOK_SIDE, NOTEBOOK_SIDE))
+    return encoded(np.asarray(shown), "PNG")
 
 
 def plain_copy(path: Path | None, rgb: Array) -> tuple[str, bytes]:

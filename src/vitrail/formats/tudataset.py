@@ -14,7 +14,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.core.files import replacing
+from vitrail.core.files import replacing, write_json
 from vitrail.graphs.attributed import AttributedGraph, is_categorical
 from vitrail.graphs.collection import joined, parted
 from vitrail.graphs.records import ARC_ORDER
@@ -80,8 +80,7 @@ def write_tudataset(folder: Path, graphs: Sequence[AttributedGraph], classes: Se
         _add_tables(element, attributes, tables, legend)
     tables["A"] = both_ways(whole.arcs) + 1  # Last, so that a folder cut short is not taken for a data set.
     name = folder.resolve().name
-    with replacing(folder / f"{name}_vitrail.json") as draft:
-        draft.write_text(json.dumps(legend))
+    write_json(folder / f"{name}_vitrail.json", legend)
     for part, table in tables.items():
         with replacing(folder / f"{name}_{part}.txt") as draft:
             np.savetxt(draft, table, "%s", ", ")

@@ -43,7 +43,7 @@ def parted(whole: AttributedGraph, owner: Array, names: Sequence[str]) -> list[A
     local = np.empty(whole.vertex_count, np.int64)
     graphs = []
     for name, vertices, arcs in zip(
-        names, _runs(owner, len(names)), _runs(arc_owner, len(names)), strict=False
+        names, members_of(owner, len(names)), members_of(arc_owner, len(names)), strict=False
     ):
         local[vertices] = np.arange(len(vertices))
         graphs.append(
@@ -70,7 +70,8 @@ def as_words(values: Array) -> Array:
     )
 
 
-def _runs(owner: Array, count: int) -> list[Array]:
+def members_of(owner: Array, count: int = 0) -> list[Array]:
+    """The items of each owner, in order, for at least `count` owners."""
     return np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner, minlength=count))[:-1])
 
 

@@ -14,13 +14,14 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.graphs.attributed import AttributedGraph
+from vitrail.graphs.collection import members_of
 from vitrail.prototypes.clustering import Clusterer, cluster, prototypes_of
 from vitrail.prototypes.estimator import GraphClassifier, checked_examples
 from vitrail.prototypes.grouping import Grouping, Space
 from vitrail.prototypes.matching import METHODS, THRESHOLD, Method, prototype_pair, solve
 from vitrail.prototypes.model import Density, PrototypeCosts
 from vitrail.prototypes.packing import Packed, checked_graphs, layout_of, pack, pack_like
-from vitrail.prototypes.panel import Ballot, Voter, by_class, convene, elect, learn_scales
+from vitrail.prototypes.panel import Ballot, Voter, convene, elect, learn_scales
 from vitrail.prototypes.prototype import Prototype, checked_labellings
 from vitrail.prototypes.storage import Learned, load_learned, save_learned
 from vitrail.prototypes.synthesis import cluster_in_turn, grow, space_of, usual_threshold
@@ -92,7 +93,7 @@ class PrototypeClassifier(GraphClassifier):
             anchor = learn_scales(packed, layout, self.density, costs, classes, random)
             space = space_of(packed, layout, self.density, costs, anchor)
             threshold = usual_threshold(space) if self.threshold is None else self.threshold
-            grouping = cluster(space, by_class(classes), self.synthesis, threshold)
+            grouping = cluster(space, members_of(classes), self.synthesis, threshold)
             voters = elect(space, [Voter(grouping)], classes, random).voters
         return self._settle(
             Learned(graphs, labels, anchor, voters, threshold, len(graphs) if labellings is None else 0)
@@ -122,7 +123,7 @@ class PrototypeClassifier(GraphClassifier):
         anchor = old.anchor.extended(packed)
         voters = [Voter(voter.grouping.extended(packed), voter.weight, voter.grows) for voter in old.voters]
         space = space_of(packed, layout, self.density, self._costs(), anchor)
-        for members in by_class(np.unique(labels, return_inverse=True)[1]):
+        for members in members_of(np.unique(labels, return_inverse=True)[1]):
             known = max(int((members < len(old.graphs)).sum()), 1)
             grow(space, anchor, members, known)
             for voter in voters:

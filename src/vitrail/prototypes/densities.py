@@ -12,7 +12,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from scipy import linalg, sparse
 
-from vitrail.core.arrays import Array
+from vitrail.core.arrays import Array, starts_of
 from vitrail.prototypes.assignment import NULL
 
 Densities: TypeAlias = Callable[[Array], Array]  # encoded values (k, width) to -ln p, (k, elements)
@@ -202,7 +202,7 @@ def embedded(values: Array, period: float, shares: bool) -> Array:
 def _moments(points: Array, element: Array, count: int) -> tuple[sparse.csc_array, Array, Array, Array]:
     """Which rows each element has, their number and their sum; and each row less its element's mean."""
     counted = element != NULL
-    starts = np.concatenate([[0], np.cumsum(counted)])
+    starts = starts_of(counted)
     member = sparse.csc_array((np.ones(starts[-1]), element[counted], starts), shape=(count, len(points)))
     seen, sums = np.bincount(element[counted], minlength=count), member @ points
     means = sums / np.maximum(seen, 1)[:, None]

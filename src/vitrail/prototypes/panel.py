@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from vitrail.core.arrays import Array
+from vitrail.graphs.collection import members_of
 from vitrail.prototypes.grouping import Grouping, Space
 from vitrail.prototypes.many import Effort, Matches, match_many
 from vitrail.prototypes.model import Density, PrototypeCosts
@@ -144,7 +145,7 @@ def learn_scales(
     grouping = Grouping.apart(graphs)
     for round_ in range(SCALE_ROUNDS):
         space = space_of(graphs, layout, density, costs, grouping if round_ else None)
-        for members in by_class(classes):
+        for members in members_of(classes):
             if round_:
                 refine(space, grouping, random.permutation(members))
             else:
@@ -162,13 +163,13 @@ def candidates(space: Space, anchor: Grouping, classes: Array, random: np.random
 
     Where the graphs are large and many, the later recipes are left out, and at worst `anchor` stands in.
     """
-    voters, members_of = [], by_class(classes)
-    one_each, spent = (1 + REFINEMENTS) * len(classes) * _work(space, anchor) / len(members_of), 0.0
+    voters, groups = [], members_of(classes)
+    one_each, spent = (1 + REFINEMENTS) * len(classes) * _work(space, anchor) / len(groups), 0.0
     for recipe in RECIPES:
         spent += recipe.prototypes * one_each
-        if spent <= GROWING_WORK and 3 * recipe.prototypes <= len(classes) / len(members_of):
+        if spent <= GROWING_WORK and 3 * recipe.prototypes <= len(classes) / len(groups):
             grouping = Grouping.apart(space.graphs)
-            for members in members_of:
+            for members in groups:
                 grow(space, grouping, random.permutation(members), recipe.prototypes)
                 for _ in range(REFINEMENTS):
                     refine(space, grouping, random.permutation(members))
@@ -209,11 +210,6 @@ def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.rand
     return Election(elected, loss / len(truth))
 
 
-def by_class(classes: Array) -> list[Array]:
-    """The graphs of each class."""
-    return np.split(np.argsort(classes, kind="stable"), np.cumsum(np.bincount(classes))[:-1])
-
-
 def _work(space: Space, grouping: Grouping) -> float:
     """The table entries that one query takes."""
     graphs = space.graphs.structure
@@ -227,7 +223,7 @@ def _work(space: Space, grouping: Grouping) -> float:
 
 def _folds(classes: Array, count: int, random: np.random.Generator) -> list[Array]:
     """About `count` graphs, in folds that each leave every class some graphs."""
-    order = np.concatenate([random.permutation(members) for members in by_class(classes)])
+    order = np.concatenate([random.permutation(members) for members in members_of(classes)])
     wanted = (np.bincount(classes)[classes[order]] > 1) & (random.random(len(order)) * len(order) < count)
     folds = [order[wanted][fold :: 2 * FOLDS] for fold in range(2 * FOLDS)]
     return [fold for fold in folds if len(fold)]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
+from vitrail.formats.pictures import for_notebook
 from vitrail.graphs.attributed import AttributedGraph, is_categorical
 from vitrail.graphs.collection import joined
 from vitrail.prototypes.alignment import KEEP_ALL, Pruning, align
@@ -167,8 +167,8 @@ class Prototype:
             arc_strength=held,
         )
 
-    def _repr_png_(self) -> bytes | None:
-        return Image.fromarray(self.draw())._repr_png_()
+    def _repr_png_(self) -> bytes:
+        return for_notebook(self.draw())
 
     def tables(self, graphs: Packed, costs: PrototypeCosts) -> Tables:
         """The first-order costs of graphs that are packed in this prototype's layout."""

@@ -1,13 +1,11 @@
 """The result of segmenting a picture."""
 
-import io
 from dataclasses import dataclass, replace
-
-from PIL import Image
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.drawing.regions import region_picture
+from vitrail.formats.pictures import for_notebook
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.adjacency import region_graph
 from vitrail.regions.hierarchy import Hierarchy
@@ -48,7 +46,4 @@ class Segmentation:
         return f"Segmentation({len(self)} regions, {self.labels.shape[1]}x{self.labels.shape[0]})"
 
     def _repr_png_(self) -> bytes:
-        shown, stream = Image.fromarray(self.picture()), io.BytesIO()
-        shown.thumbnail((1024, 1024))
-        shown.save(stream, "PNG")
-        return stream.getvalue()
+        return for_notebook(self.picture())
