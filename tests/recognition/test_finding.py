@@ -40,6 +40,8 @@ def test_a_small_slanted_disc_with_one_bar(angle):
 
 
 SHAPES = {
+    "disc": lambda pen: pen.ellipse((0, 0, 999, 999), drawn.RED),
+    "triangle": lambda pen: pen.polygon([(500, 0), (999, 900), (0, 900)], drawn.BLUE),
     "cross": lambda pen: [pen.rectangle(box, drawn.RED) for box in ((350, 0, 650, 999), (0, 350, 999, 650))],
     "tick": lambda pen: pen.polygon([(0, 500), (300, 900), (999, 100), (320, 620)], drawn.BLACK),
     "ring": lambda pen: pen.ellipse((0, 0, 999, 999), drawn.WHITE, drawn.BLUE, 200),
@@ -119,6 +121,17 @@ def test_five_copies_touching_or_cut_by_the_frame(name):
     found = library().find(scene_with(*((name, centre, 70) for centre in centres))[0])
     assert found.names == [name] * 5
     assert found.xyxy[:, 2:].max(0).tolist() == [400, 300]
+
+
+@pytest.mark.parametrize("share", [0.15, 0.3])
+@pytest.mark.parametrize("name", ["no-entry", "voltage", "80"])
+def test_the_box_of_a_cut_object_is_tight_on_what_is_left(name, share):
+    pose = drawn.pose_of(MODELS[name], (80 * (0.5 - share), 100), 80)
+    (found,) = library().find(drawn.pasted(np.full((200, 200, 3), 225, np.uint8), MODELS[name], pose))
+    points = posed(np.argwhere(MODELS[name][..., 3] > 127)[:, ::-1] + 0.5, pose)
+    points = points[points[:, 0] >= 0]
+    assert found.name == name
+    np.testing.assert_allclose(found.xyxy, [*points.min(0), *points.max(0)], atol=2.5)
 
 
 def test_a_sheet_of_copies_loses_none():

@@ -44,6 +44,24 @@ def test_a_tile_keeps_its_coloured_field():
     assert overlap(found, tile, pose) > 0.9
 
 
+@pytest.mark.parametrize("size", [40, 150])
+def test_a_flag_that_fills_its_picture_is_found_once(size):
+    flag = np.full((256, 256, 4), 255, np.uint8)
+    flag[:, :85, :3], flag[:, 171:, :3] = drawn.BLUE, drawn.RED
+    pose = drawn.pose_of(flag, (200, 150), size, 30)
+    (found,) = vitrail.Library({"flag": flag[..., :3]}).find(
+        drawn.pasted(np.full_like(SCENE, 170), flag, pose)
+    )
+    assert pose_error(found.pose, pose) < 1
+
+
+def test_a_badge_on_white_keeps_its_colour():
+    recoloured = MODELS["ahead"][..., [2, 1, 0, 3]].copy()
+    scene, poses = scene_with(("ahead", (100, 150), 80), (recoloured, (300, 150), 80))
+    (found,) = vitrail.Library({"ahead": on_ground(MODELS["ahead"], 250, 20)}).find(scene)
+    assert overlap(found, "ahead", poses[0]) > 0.9
+
+
 @pytest.mark.parametrize("light", [1, 0.2])
 def test_a_crop_of_a_photo(light):
     crop = scene_with(("window", (200, 150), 110), seed=5, light=light)[0][90:210, 150:250]

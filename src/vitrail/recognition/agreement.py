@@ -7,8 +7,10 @@ import numpy as np
 
 from vitrail.core.kernel import Record, Scalar, inline
 from vitrail.recognition.workspace import CHROMA_WEIGHT, MASK, dot, slope
+from vitrail.regions.level_sets import DARK
 
 EDGE = 50.0  # grey levels over two pixels, at which a template's pixel is half an edge
+NEUTRAL = 24.0  # grey levels of chroma
 CORE_FROM = 0.3  # of the greatest depth
 MEASURES = (
     "edges",  # the length of the template's edges that are in view, in its pixels
@@ -25,6 +27,7 @@ MEASURES = (
     "hue",  # the same for colour
     "chroma",  # the share of colour in the object's contrast, as seen
     "model_chroma",
+    "main_colour",  # how much of the model's main colour is seen, against its neutral parts; 1 is all
     "shown",  # the share that was not taken to be hidden
     "visible",  # and is within the frame too
     "one_colour",
@@ -45,6 +48,7 @@ def measure(probe: Record, work: Record, template: Record, found: Record) -> Non
     found["rim"] = _rim(probe, work, count, floor)
     found["blemish"] = _blemish(probe, work, count)
     _compare_colours(probe, work, template["one_colour"], found)
+    found["main_colour"] = _main_colour(work)
     found["one_colour"] = template["one_colour"]
     whole = dot(work["prior"], work["planes"][-1], work["count"]) / work["planes"][-1, 0]
     found["shown"] = dot(work["shown"], work["prior"], work["count"]) / whole
@@ -183,3 +187,39 @@ def _compare_colours(probe: Record, work: Record, one_colour: bool, found: Recor
     )
     found["chroma"] = np.sqrt(seen_colour / (seen_light + seen_colour))
     found["model_chroma"] = np.sqrt(known_colour / (known_light + known_colour))
+
+
+@inline
+def _main_colour(work: Record) -> Scalar:
+    """In chromaticities, whose differences a tinted light leaves alone. It uses `_compare_colours`' weights."""
+    count, planes, rows, main_u, main_v = work["count"], work["planes"], work["scratch"], 1e-3, 0.0
+    for i in range(count):
+        rows[0, i] = np.sqrt(planes[1, i] ** 2 + planes[2, i] ** 2)
+        main_u, main_v = (
+            main_u + work["weighted"][i] * planes[1, i],
+            main_v + work["weighted"][i] * planes[2, i],
+        )
+    u, v = np.float32(main_u / np.hypot(main_u, main_v)), np.float32(main_v / np.hypot(main_u, main_v))
+    for i in range(count):
+        rows[1, i] = u * planes[1, i] + v * planes[2, i]
+        rows[2, i] = u * work["predicted"][1, i] + v * work["predicted"][2, i]
+        rows[3, i] = work["weighted"][i] * (
+            (rows[1, i] > np.float32(0.9) * rows[0, i]) & (rows[0, i] > NEUTRAL)
+        )
+        rows[4, i] = work["weighted"][i] * (rows[0, i] < NEUTRAL / 2)
+    known = seen = 0.0
+    for part in range(3, 5):
+        sign, size = 7 - 2 * part, dot(rows[part], planes[-1], count) / planes[-1, 0]
+        if part == 3 and size < 3:
+            return 1.0
+        known += (
+            sign
+            * dot(rows[part], rows[1], count)
+            / (dot(rows[part], planes[0], count) + (128 + DARK) * size + 1)
+        )
+        seen += (
+            sign
+            * dot(rows[part], rows[2], count)
+            / (dot(rows[part], work["predicted"][0], count) + DARK * size + 1)
+        )
+    return seen / CHROMA_WEIGHT / known

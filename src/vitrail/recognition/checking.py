@@ -10,11 +10,11 @@ from vitrail.recognition.confidence import PRESENCE, SCREENING, likeness, overru
 from vitrail.recognition.geometry import MIRRORS, posed, reflections
 from vitrail.recognition.label_lists import Breadth
 from vitrail.recognition.poses import gather_members, lone_proposals
-from vitrail.recognition.scene import Scene, listed
+from vitrail.recognition.scene import Graph, Scene, listed
 from vitrail.recognition.verification import POLISH, REFINE, SCREEN, Rungs, verify
 from vitrail.regions.outlines import OUTLINE, outline_of, polygons_of
 
-REFINED = Budget(30, -3.0, 500)  # by their odds after screening
+REFINED = Budget(30, -3.0, 1500)  # by their odds after screening
 LOOKS = Budget(4, -4.0, 60)  # places that get a second look
 THOROUGH = Breadth(visits=64, max_cost=0.7, compared=200, kept=14)
 FIRST_RIVALS, SECOND_RIVALS = 4, 8  # poses refined at one place
@@ -24,19 +24,19 @@ POLISH_FROM = 80  # pixels
 TASKS = 4  # into which a list of poses is dealt, for threads
 
 
-def check(scene: Scene, proposals: Array, candidates: Array, rivals: int = FIRST_RIVALS) -> Array:
+def check(scene: Scene, proposals: Array, graph: Graph, rivals: int = FIRST_RIVALS) -> Array:
     """Screen poses on a coarse template, then align and rate the best few at each place."""
     screened = _verified(scene, proposals, SCREEN)
     rate(screened, scene.limits, SCREENING)
     order = shortlist(screened, scene.catalogue, rivals)
     promising = screened.take(order[: REFINED.count(screened["odds"][order], scene.pyramid)])
     checked = _verified(scene, promising, REFINE)
-    gather_members(checked, candidates, scene.catalogue.labels)
+    gather_members(checked, graph.candidates, graph.regions.outlines, scene.catalogue.labels)
     rate(checked, scene.limits, PRESENCE)
     return checked
 
 
-def look_again(scene: Scene, checked: Array, candidates: Array) -> Array:
+def look_again(scene: Scene, checked: Array, graph: Graph) -> Array:
     """Label each promising place afresh, in the frames that its best pose implies, and check those labels.
 
     A look-alike, even wrongly turned, aligns the parts that it shares with the true model. Those give
@@ -47,8 +47,8 @@ def look_again(scene: Scene, checked: Array, candidates: Array) -> Array:
     for place in best[: LOOKS.count(best["odds"], scene.pyramid)]:
         anchors = labels.outlines.take(np.unique(scene.catalogue.anchors[place["model"]]))
         outlines += map(outline_of, posed(polygons_of(anchors), place["pose"]))
-    proposals = lone_proposals(listed(scene, joined(outlines), THOROUGH)[1], labels)
-    return check(scene, proposals, candidates, SECOND_RIVALS)
+    proposals = lone_proposals(listed(scene, joined(outlines), THOROUGH).candidates, labels)
+    return check(scene, proposals, graph, SECOND_RIVALS)
 
 
 def without_mirror_images(scene: Scene, checked: Array, winners: list[Winner]) -> list[Winner]:

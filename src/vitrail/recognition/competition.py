@@ -64,7 +64,7 @@ def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winn
         catalogue.classes[checked["model"][order]],
     )
     hulls = posed(catalogue.hulls[checked["model"][order]], checked["pose"][order]).astype(np.float32)
-    boxes = boxes_around(hulls)
+    boxes, hearts = boxes_around(hulls), checked["heart"][order]
     areas, free, winners = (boxes[:, 2:] - boxes[:, :2]).prod(1), np.ones(len(order), bool), []
     for best in range(len(order)):
         if not free[best]:
@@ -72,8 +72,8 @@ def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winn
         sides = np.minimum(boxes[best, 2:], boxes[:, 2:]) - np.maximum(boxes[best, :2], boxes[:, :2])
         shared = np.maximum(sides, 0).prod(1) * free
         free[best] = False
-        near = np.flatnonzero(shared > 0.2 * np.minimum(areas, areas[best]))
-        near = near[[i == best or _clash(hulls[best], hulls[i]) for i in near]]
+        near = np.flatnonzero(shared > 0.1 * np.minimum(areas, areas[best]))
+        near = near[[i == best or _clash(hulls[best], hulls[i], hearts[i]) for i in near]]
         free[near] = False
         alike = shared[near] > SAME_PLACE * (areas[near] + areas[best] - shared[near])
         alike = np.union1d(near[alike], best)
@@ -87,9 +87,11 @@ def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winn
     return sorted(winners, key=lambda winner: -winner.odds)
 
 
-def _clash(better: Array, worse: Array) -> bool:
+def _clash(better: Array, worse: Array, heart: Array) -> bool:
+    """Whether one hull lies mostly in a better one, or rests on regions that do."""
     one, other = cv2.convexHull(better), cv2.convexHull(worse)
     area, other_area = cv2.contourArea(one), cv2.contourArea(other)
-    return other_area > SPECK * area and cv2.intersectConvexConvex(one, other)[0] > CLASH * min(
-        area, other_area
-    )
+    if other_area <= SPECK * area:
+        return False
+    borrowed = np.isfinite(heart).all() and cv2.pointPolygonTest(one, heart.tolist(), False) > 0
+    return bool(borrowed or cv2.intersectConvexConvex(one, other)[0] > CLASH * min(area, other_area))

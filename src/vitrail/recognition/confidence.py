@@ -13,11 +13,11 @@ from vitrail.recognition.settings import Limits
 MAX_PERSPECTIVE = 0.55  # the change of distance from the object's centre to its side
 MIN_SIZE = 11.0  # pixels
 # Past these, an object is a look-alike of the model and not the model.
-MAX_BLEMISH = 28.0, 42.0  # Blur softens the spot on a small object, so the limit follows its size.
-MIN_DIRECTION = 0.26
+MAX_BLEMISH = 20.0, 42.0  # Blur softens the spot on a small object, so the limit follows its size.
+MIN_DIRECTION = 0.39, 0.26  # for a mark of one colour, which has nothing else to go by; for the rest
 MIN_CORE_DIRECTION = 0.08
 MIN_HUE = 0.68
-MIN_CHROMA = 0.21  # of the model's
+MIN_MAIN_COLOUR = 0.07
 
 # fmt: off
 SCREENING = {
@@ -26,7 +26,7 @@ SCREENING = {
 }
 PRESENCE = {
     "direction_over_edges": 1.35, "slope": 5, "rim": 3.5, "clutter": -3, "core_edges": 2.4,
-    "members": 3, "merit": 0.3, "one_colour": -3.3, "hidden": -1, "cut": -2,
+    "flawless": 8, "members": 3, "merit": 0.3, "one_colour": -3.3, "hidden": -1, "cut": -2,
     "hue": 7, "chroma": -2.7, "light": 0.8, "mark_hue": 2.5, "mark_chroma": -0.3, "mark_light": 0.4,
     "stretch": -10, "upright": 3.5, "constant": -23.4,
 }
@@ -65,6 +65,12 @@ def terms_of(checked: Array, colour: bool = True) -> dict[str, Array]:
     for name, term in colours.items():
         terms[name] = colour * term * (1 - checked["one_colour"])
         terms[f"mark_{name}"] = colour * term * checked["one_colour"]
+    # A plain shape can show no more than a flawless fit, which means less if it is tiny or recoloured.
+    purity = np.minimum(checked["direction"], checked["slope"]) - checked["clutter"]
+    own_colour = np.clip(1 + terms["mark_hue"] - terms["mark_chroma"] / 3, 0.5, 1)
+    terms["flawless"] = (
+        np.clip((purity - 0.57) / 0.12, 0, 1) * np.clip(checked["size"] / 10 - 1.3, 0, 1) * own_colour
+    )
     return terms
 
 
@@ -98,16 +104,15 @@ def objections(checked: Array, colour: bool) -> Array:
     Each ground is 0.8 at its limit, which is about enough to overrule the surest detection.
     """
     grounds = [
-        0.8 + np.log2((checked["blemish"] + 1) / np.clip(checked["size"], *MAX_BLEMISH)),
-        0.8 + (MIN_DIRECTION - checked["direction"]) / 0.05,
+        0.8 + np.log2((checked["blemish"] + 1) / np.clip(checked["size"] - 3, *MAX_BLEMISH)),
+        0.8 + (np.where(checked["one_colour"], *MIN_DIRECTION) - checked["direction"]) / 0.05,
         (checked["core_edges"] > 6) & (checked["core_direction"] < MIN_CORE_DIRECTION),
     ]
     if colour:
         fixed, coloured = checked["one_colour"] == 0, checked["model_chroma"] > 0.2
         grounds += [
             (fixed & coloured) * (0.8 + (MIN_HUE - checked["hue"]) / 0.15),
-            (fixed & coloured)
-            * (0.8 + 2 * np.log2(MIN_CHROMA * checked["model_chroma"] / checked["chroma"])),
+            (fixed & coloured) * (0.8 + (MIN_MAIN_COLOUR - checked["main_colour"]) / 0.05),
             fixed & ~coloured & (checked["light"] < -0.5),  # a negative
         ]
     worst: Array = np.clip(np.max(grounds, axis=0), 0, 1)
@@ -124,4 +129,5 @@ def rate_unverified(proposals: Array) -> Array:
     """Odds from the graph alone."""
     rated = proposals.copy()
     rated["odds"] = rated["fit"] = rated["merit"] - 5
+    rated["heart"] = np.nan
     return rated

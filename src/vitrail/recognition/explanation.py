@@ -13,6 +13,7 @@ from vitrail.core.image import ImageLike, as_rgb
 from vitrail.drawing.regions import palette
 from vitrail.formats.pictures import encoded
 from vitrail.recognition.catalogue import Catalogue, catalogue_of
+from vitrail.recognition.confidence import MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
 from vitrail.recognition.models import Model
 from vitrail.recognition.poses import lone_proposals
@@ -155,8 +156,9 @@ def _verdict(trail: _Trail, models: Sequence[Model], min_confidence: float) -> t
 
 def _weakness(proposal: Array) -> str:
     faults = {
-        "its colours differ from the model's": proposal["hue"] < 0.3 and proposal["model_chroma"] > 0.2,
-        "one spot inside it differs from the model, as in a look-alike": proposal["blemish"] > 30,
+        "its colours differ from the model's": proposal["model_chroma"] > 0.2
+        and (proposal["hue"] < MIN_HUE or proposal["main_colour"] < MIN_MAIN_COLOUR),
+        "one spot inside it differs from the model, as in a look-alike": proposal["blemish"] > MAX_BLEMISH[0],
         "part of it is hidden or outside the picture": proposal["visible"] < 0.85,
         "it is very small": proposal["size"] < 22,
         "it is steeply slanted": proposal["stretch"] > 0.35,

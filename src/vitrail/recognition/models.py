@@ -17,6 +17,8 @@ GROUND_TOLERANCE = 28  # grey levels, in any channel
 GROUND_SHARE = 0.6  # of the picture's border that must have one colour
 FIELD_CHROMA = 60  # grey levels between a ground's channels, above which it is a colour that was chosen
 FIELD_SHARE = 0.45  # of the picture that a mark's box must fill for such a ground to belong to it
+MARK_SHARE = 0.2  # the same for a mark of one colour, which needs a field more
+BADGE = 0.93  # of its convex hull that a shape fills
 ONE_COLOUR_SPREAD = 16.0  # grey levels off the line between a mark's colour and its ground
 FULL_CONTRAST = 160  # grey levels: a fainter model is stretched to this
 
@@ -90,16 +92,18 @@ def prepare(name: str, rgba: Array, source: str) -> Model:
         alpha = cv2.convertScaleAbs(alpha, alpha=255 / opacity)
     else:
         alpha, ground = _against_ground(cv2.merge([red, green, blue]), min(GROUND_TOLERANCE, contrast // 4))
+        transparent = ground is None and _is_flat(rgba)  # A flag ends where its picture does.
     mask = (alpha > 127).astype(np.uint8)
     x, y, width, height = cv2.boundingRect(mask)
-    if not width or (contrast < 4 and not transparent):
+    if not width or (contrast < 4 and mask.all()):
         raise InputError(f"{source} is one constant colour, so it shows no object")
     if max(width, height) < MIN_SIDE:
         raise InputError(f"{source} shows an object of {width}x{height} pixels: it needs {MIN_SIDE} or more")
     box, (hull, outline) = (x, y, x + width, y + height), _hull_and_outline(mask)
     cutout = cv2.merge([channel[y : y + height, x : x + width] for channel in (red, green, blue, alpha)])
     figure = _figure(cutout, box, hull, ground, transparent)
-    if ground and max(ground) - min(ground) > FIELD_CHROMA and width * height > FIELD_SHARE * mask.size:
+    least_share = MARK_SHARE if figure.one_colour else FIELD_SHARE
+    if ground and max(ground) - min(ground) > FIELD_CHROMA and width * height > least_share * mask.size:
         box = 0, 0, mask.shape[1], mask.shape[0]  # A tile or a badge: its coloured field is part of it.
         hull = outline = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float) * box[2:]
     return Model(name, rgba, box, hull, outline, figure, source)
@@ -131,17 +135,29 @@ def _against_ground(rgb: Array, tolerance: int) -> tuple[Array, Colour | None]:
     return kept[pieces], tuple(ground.tolist())
 
 
+def _is_flat(rgba: Array) -> bool:
+    """Whether a picture is drawn in a few flat colours, unlike a photo."""
+    step = max(1, max(rgba.shape) // 100)
+    counts = np.bincount(((rgba[::step, ::step, :3] >> 3) @ np.array([1, 32, 1024])).ravel())
+    return bool(np.sort(counts)[-6:].sum() > 0.92 * counts.sum())
+
+
 def _figure(cutout: Array, box: Box, hull: Array, ground: Colour | None, transparent: bool) -> Figure:
     if transparent:
         cutout = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
-    cutout = _at_most(cutout, WORKING_SIDE)
+    area, cutout = cutout[..., 3].size, _at_most(cutout, WORKING_SIDE)
     if transparent:
         sums = cv2.sumElems(cutout)
         ground = (0, 0, 0) if sum(sums[:3]) / 3 > 0.75 * sums[3] else (255, 255, 255)
         cutout = laid_on(cutout, (0, 0, 0), ground)
     else:
         cutout, ground = _stretched(cutout, ground)
-    return Figure(box, hull, cutout, ground, transparent, _is_one_colour(cutout, transparent))
+    # Within a compact shape, the ground's colour is taken for paint: a white star on a blue badge.
+    badge = (
+        ground is not None
+        and cutout[..., 3].mean() / 255 > BADGE * cv2.contourArea(hull.astype(np.float32)) / area
+    )
+    return Figure(box, hull, cutout, ground, transparent, _is_one_colour(cutout, transparent or badge))
 
 
 def _at_most(picture: Array, longest: int) -> Array:
@@ -163,13 +179,15 @@ def _stretched(cutout: Array, ground: Colour | None) -> tuple[Array, Colour | No
     return cutout, ground and tuple(int(table[value]) for value in ground)
 
 
-def _is_one_colour(cutout: Array, transparent: bool) -> bool:
-    pixels = cutout[::3, ::3].reshape(-1, 4)
-    colours = pixels[pixels[:, 3] > 250 if transparent else slice(None), :3]
+def _is_one_colour(cutout: Array, solid: bool) -> bool:
+    """Whether the masked part has one colour, if it is `solid`; else whether all is a blend of two."""
+    inner = cv2.erode(cutout[..., 3], np.ones((3, 3), np.uint8), iterations=2 if solid else 0)
+    pixels = np.dstack([cutout[::3, ::3, :3], inner[::3, ::3]]).reshape(-1, 4)
+    colours = pixels[pixels[:, 3] > 250 if solid else slice(None), :3]
     if len(colours) < 2:
         return True
     spreads = np.linalg.eigvalsh(np.cov(colours.T))
-    return bool(spreads[: 3 if transparent else 2].sum() < ONE_COLOUR_SPREAD**2)
+    return bool(spreads[: 3 if solid else 2].sum() < ONE_COLOUR_SPREAD**2)
 
 
 def _hull_and_outline(mask: Array) -> tuple[Array, Array]:

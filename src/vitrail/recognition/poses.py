@@ -23,6 +23,7 @@ PROPOSAL = np.dtype(
         ("merit", "f8"),  # from the graph
         ("count", "i4"),
         ("members", "i4", MAX_MEMBERS),  # the candidates that agree with it
+        ("heart", "f4", 2),  # the middle of their regions, or NaN
         # Verification fills in the rest.
         ("size", "f4"),  # pixels along the longer side
         ("stretch", "f4"),
@@ -80,7 +81,7 @@ def propose(candidates: Array, ranking: Ranking, links: Links, labels: Labels, m
 
 
 @kernel
-def gather_members(proposals: Array, candidates: Array, labels: Labels) -> None:
+def gather_members(proposals: Array, candidates: Array, outlines: Array, labels: Labels) -> None:
     """Make each proposal's members the candidates that agree with its pose, as it now stands."""
     models = np.empty(len(candidates), np.int32)
     for i in range(len(candidates)):
@@ -90,6 +91,11 @@ def gather_members(proposals: Array, candidates: Array, labels: Labels) -> None:
         for i in range(len(candidates)):
             if models[i] == model and _agrees(candidates[i], labels, proposal["pose"]):
                 _admit(proposal, i, candidates)
+        for axis in range(2):
+            total = 0.0
+            for i in range(proposal["count"]):
+                total += outlines[candidates[proposal["members"][i]]["region"]]["centre"][axis]
+            proposal["heart"][axis] = total / proposal["count"]
 
 
 @inline

@@ -29,19 +29,21 @@ def detections_of(
     min_confidence: float,
 ) -> tuple[Detection, ...]:
     """The winners as detections. The search ran on the part of the picture that starts at `origin`."""
-    shift, frame = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]]), picture.shape[1::-1] * 2
+    shift = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]])
     found = []
     for winner in search.winners:
         confidence, proposal = confidence_of(winner.odds), search.checked[winner.pose]
         if confidence < min_confidence:
             break
         model, pose = models[proposal["model"]], shift @ proposal["pose"] / proposal["pose"][2, 2]
-        x0, y0, x1, y1 = model.box
+        (x0, y0, x1, y1), box = model.box, _box_within(posed(model.hull, pose), picture)
+        if box is None:
+            continue
         rival = models[search.checked[winner.runner_up]["model"]].name, confidence_of(winner.runner_up_odds)
         detection = Detection(
             name=model.name,
             confidence=confidence,
-            xyxy=np.clip(boxes_around(posed(model.hull, pose)), 0, frame),
+            xyxy=box,
             pose=pose,
             outline=posed(model.outline, pose),
             corners=posed(np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]), pose),
@@ -51,6 +53,20 @@ def detections_of(
         )
         found.append(detection)
     return tuple(found)
+
+
+def _box_within(hull: Array, picture: Array) -> Array | None:
+    """The box of the part of a convex polygon that is in the picture, if any is."""
+    size, points = picture.shape[1::-1], hull
+    for axis, sign, limit in (0, -1, 0), (1, -1, 0), (0, 1, size[0]), (1, 1, size[1]):
+        beyond = sign * points[:, axis] - limit
+        if (beyond > 0).any():
+            following, next_beyond = np.roll(points, -1, 0), np.roll(beyond, -1)
+            crosses = beyond * next_beyond < 0
+            shares = beyond / np.where(crosses, beyond - next_beyond, 1)
+            both = np.stack([points, points + shares[:, None] * (following - points)], axis=1)
+            points = both[np.c_[beyond <= 0, crosses]]
+    return boxes_around(points).clip(0, size * 2) if len(points) > 2 else None
 
 
 def _matches(

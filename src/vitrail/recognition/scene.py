@@ -1,6 +1,7 @@
 """One picture under search, and its graph of regions with their label lists."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from vitrail.recognition.catalogue import Catalogue
 from vitrail.recognition.label_lists import Breadth, label_lists
 from vitrail.recognition.settings import Limits, Method
 from vitrail.regions.level_sets import level_sets
-from vitrail.regions.outlines import near
+from vitrail.regions.outlines import closed_at_frame, near
 from vitrail.regions.pyramid import Pyramid
 
 REGIONS = Budget(0, 0.0, 12_000)
@@ -36,27 +37,35 @@ class Scene:
     spread: Spread = serially
 
 
+class Graph(NamedTuple):
+    """A scene's regions, and their label lists in the same order."""
+
+    regions: Regions
+    candidates: Array
+
+
 def find_outlines(scene: Scene) -> Array:
     """The picture's level sets, top to bottom; of a picture that is all texture, the clearest."""
     outlines, most = level_sets(scene.pyramid, spread=scene.spread), REGIONS.most(scene.pyramid)
-    if len(outlines) <= most:
-        return outlines
-    return outlines.take(np.sort(np.argsort(-outlines["contrast"] * outlines["radius"])[:most]))
+    if len(outlines) > most:
+        outlines = outlines.take(np.argsort(-outlines["contrast"] * outlines["radius"])[:most])
+    outlines = joined([outlines, closed_at_frame(outlines, scene.pyramid.layout[0, 1:])])
+    return outlines.take(np.argsort(outlines["centre"][:, 1], kind="stable"))
 
 
-def list_labels(scene: Scene, outlines: Array) -> tuple[Regions, Array]:
+def list_labels(scene: Scene, outlines: Array) -> Graph:
     """Describe the regions and list the labels that each may take, with more care near telling ones."""
     regions, candidates = listed(scene, outlines, QUICK)
     evidence = np.full(len(outlines), -np.inf, np.float32)
     np.maximum.at(evidence, candidates["region"], candidates["evidence"])
     again = near(outlines, np.argsort(-evidence)[: TELLING.count(evidence, scene.pyramid)], NEARBY)
-    better = listed(scene, outlines.compress(again), CAREFUL)[1]
+    better = listed(scene, outlines.compress(again), CAREFUL).candidates
     better["region"] = np.flatnonzero(again)[better["region"]]
     candidates = joined([candidates.compress(~again[candidates["region"]]), better])
-    return regions, candidates.take(np.argsort(candidates["region"], kind="stable"))
+    return Graph(regions, candidates.take(np.argsort(candidates["region"], kind="stable")))
 
 
-def listed(scene: Scene, outlines: Array, breadth: Breadth) -> tuple[Regions, Array]:
+def listed(scene: Scene, outlines: Array, breadth: Breadth) -> Graph:
     """Describe and label outlines at one breadth."""
     labels, lookup, size = scene.catalogue.labels, scene.catalogue.lookup, min(CHUNK, len(outlines) // 2 + 1)
 
@@ -67,4 +76,4 @@ def listed(scene: Scene, outlines: Array, breadth: Breadth) -> tuple[Regions, Ar
         return regions.attributes[["step"]].astype(_RELATED), candidates
 
     related, candidates = zip(*scene.spread(task, range(0, len(outlines) + 1, size)), strict=True)
-    return Regions(outlines, joined(related)), joined(candidates)
+    return Graph(Regions(outlines, joined(related)), joined(candidates))

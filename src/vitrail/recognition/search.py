@@ -13,9 +13,9 @@ from vitrail.recognition.confidence import objections, rate_unverified
 from vitrail.recognition.labelling import Ranking, label_scene
 from vitrail.recognition.poses import propose
 from vitrail.recognition.relations import links_between, no_links
-from vitrail.recognition.scene import Scene, find_outlines, list_labels
+from vitrail.recognition.scene import Graph, Scene, find_outlines, list_labels
 
-POSES = Budget(180, -2.0, 1200)  # by their merit
+POSES = Budget(180, -2.0, 2500)  # by their merit
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Search:
 def search(scene: Scene, outlines: Array | None = None) -> Search:
     """Run every stage, on the given outlines (sorted top to bottom) or on the picture's level sets."""
     labels, method = scene.catalogue.labels, scene.method
-    regions, candidates = list_labels(scene, find_outlines(scene) if outlines is None else outlines)
+    regions, candidates = graph = list_labels(scene, find_outlines(scene) if outlines is None else outlines)
     links = (
         links_between(candidates, regions, labels, scene.spread)
         if method.relaxation
@@ -43,15 +43,15 @@ def search(scene: Scene, outlines: Array | None = None) -> Search:
     proposals = propose(candidates, ranking, links, labels, int(method.poses or POSES.most(scene.pyramid)))
     proposals = proposals[: method.poses or POSES.count(proposals["merit"], scene.pyramid)]
     checked, winners = (
-        _on_pixels(scene, proposals, candidates) if method.verification else _on_graph(scene, proposals)
+        _on_pixels(scene, proposals, graph) if method.verification else _on_graph(scene, proposals)
     )
     return Search(regions, candidates, ranking, proposals, checked, winners)
 
 
-def _on_pixels(scene: Scene, proposals: Array, candidates: Array) -> tuple[Array, list[Winner]]:
-    checked = check(scene, proposals, candidates)
+def _on_pixels(scene: Scene, proposals: Array, graph: Graph) -> tuple[Array, list[Winner]]:
+    checked = check(scene, proposals, graph)
     if scene.method.second_look:
-        checked = joined([checked, look_again(scene, checked, candidates)])
+        checked = joined([checked, look_again(scene, checked, graph)])
     winners = compete(checked, scene.catalogue, objections(checked, scene.limits.colour))
     winners = without_mirror_images(scene, checked, winners)
     polish(scene, checked, winners)

@@ -12,6 +12,7 @@ SAMPLES = 32
 MIN_HALF_WIDTH = 0.9  # pixels: a thinner region has no shape to speak of
 MAX_WINDING = 4.0  # normalised perimeter over a circle's: more cannot be held by the samples
 PLAIN_CONTRAST = 30.0  # given to regions that come without a measured one
+MAX_CUT = 40
 COPY_DISTANCE = 0.22  # how far, in radii, two near-copies' centres and axes may differ
 
 OUTLINE = np.dtype(
@@ -120,6 +121,19 @@ def polygons_of(outlines: Array) -> Array:
     points: Array = np.stack([outlines["x"], outlines["y"]], -1) @ outlines["axes"].transpose(0, 2, 1)
     points += outlines["centre"][:, None]
     return points
+
+
+def closed_at_frame(outlines: Array, size: Array) -> Array:
+    """The convex hulls of the clearest regions that the frame has cut open, as it opens a ring into a C."""
+    margins = np.minimum(outlines["centre"], size - outlines["centre"]).min(1)
+    cut = outlines.compress((margins < 1.1 * outlines["radius"]) & (outlines["radius"] > 6))
+    cut, hulls = cut.take(np.argsort(-cut["contrast"])[:MAX_CUT]), [outlines[:0]]
+    for outline, polygon in zip(cut, polygons_of(cut), strict=True):
+        hull = cv2.convexHull(polygon)[:, 0]
+        if np.minimum(hull, size - hull).min() < 2 and 1.08 < cv2.contourArea(hull) / outline["area"] < 4:
+            hulls.append(outline_of(hull))
+            hulls[-1]["contrast"], hulls[-1]["merit"] = outline["contrast"], outline["merit"]
+    return joined(hulls)
 
 
 def near(outlines: Array, hubs: Array, reach: float) -> Array:
