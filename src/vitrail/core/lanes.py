@@ -21,6 +21,13 @@ WIDTH = 16
 Lanes: TypeAlias = Any
 
 
+def aligned(count: int, kind: np.dtype[np.void], *, zeroed: bool = True) -> Array:
+    """A new record array that starts on a cache line, since a load that straddles two costs double."""
+    memory = (np.zeros if zeroed else np.empty)(count * kind.itemsize + 4 * WIDTH, np.uint8)
+    start = -memory.ctypes.data % (4 * WIDTH)
+    return memory[start : start + count * kind.itemsize].view(kind)
+
+
 def load(array: Array, start: int) -> Lanes:
     """The values from `start` on in a contiguous float32 row."""
     return array[start : start + WIDTH].copy()

@@ -191,7 +191,7 @@ def _compare_colours(probe: Record, work: Record, one_colour: bool, found: Recor
 
 @inline
 def _main_colour(work: Record) -> Scalar:
-    """In chromaticities, whose differences a tinted light leaves alone. It uses `_compare_colours`' weights."""
+    """In chromaticities, whose differences a tinted light leaves alone. Call `_compare_colours` first."""
     count, planes, rows, main_u, main_v = work["count"], work["planes"], work["scratch"], 1e-3, 0.0
     for i in range(count):
         rows[0, i] = np.sqrt(planes[1, i] ** 2 + planes[2, i] ** 2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import Record, inline, vector_kernel
-from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, store, total
+from vitrail.core.lanes import WIDTH, aligned, filled, if_less, load, lowest, store, total
 from vitrail.regions.level_sets import DARK
 from vitrail.regions.outlines import SAMPLES
 from vitrail.regions.pyramid import Pyramid, octave_for, probe_type, sample
@@ -38,6 +38,7 @@ ATTRIBUTES = np.dtype(
         ("colour", "f4", 3),  # YUV just inside the boundary
         ("step", "f4", 3),  # its change across the boundary, relative to the brightness there
         ("key", "f4", (2, KEY_SIZE)),  # per zone: what stays the same when the region turns
+        ("padding", "f4", 4),  # to whole cache lines
     ]
 )
 
@@ -70,8 +71,8 @@ _PROBE = probe_type(_POINTS)
 
 def describe(outlines: Array, pyramid: Pyramid) -> Regions:
     """Measure the attributes of outlines in the picture that they came from."""
-    attributes = np.zeros(len(outlines), ATTRIBUTES)
-    _describe(outlines, pyramid, attributes, np.zeros(1, _PROBE), np.zeros(SAMPLES, np.float32))
+    attributes = aligned(len(outlines), ATTRIBUTES)
+    _describe(outlines, pyramid, attributes, aligned(1, _PROBE), np.zeros(SAMPLES, np.float32))
     return Regions(outlines, attributes)
 
 

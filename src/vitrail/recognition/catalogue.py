@@ -7,6 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
+from vitrail.core.lanes import aligned
 from vitrail.core.threads import Spread, serially
 from vitrail.recognition.index import LabelIndex, index_of
 from vitrail.recognition.labels import Labels, all_of, labels_of
@@ -41,6 +42,9 @@ def catalogue_of(
         anchors.append(count + _anchors(own))
         count += len(own.facts)
     labels, classes = all_of(each), np.unique([model.name for model in models], return_inverse=True)[1]
+    attributes = aligned(count, labels.attributes.dtype)
+    attributes.view(np.uint8)[:] = labels.attributes.view(np.uint8)
+    labels = labels._replace(attributes=attributes)
     hulls = np.array([figure.hull[(figure.hull @ _DIRECTIONS).argmax(0)] for figure in figures])
     return Catalogue(labels, index_of(labels), templates_of(figures), classes, hulls, np.array(anchors))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import Record, inline, vector_kernel
-from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, store
+from vitrail.core.lanes import WIDTH, aligned, filled, if_less, load, lowest, store
 from vitrail.recognition.attributes import KEY_SIZE, Regions
 from vitrail.recognition.labels import Labels
 
@@ -68,7 +68,7 @@ def _split(members: Array, points: Array) -> Iterator[Array]:
 
 
 def _blocks(groups: list[Array], keys: Array, factor: Array, least: Array, zones: Array) -> Array:
-    blocks = np.zeros(len(groups), _BLOCK)
+    blocks = aligned(len(groups), _BLOCK)
     blocks["least_radius"] = np.inf
     for block, group in zip(blocks, groups, strict=True):
         size = len(group)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import Record, Scalar, inline, vector_kernel
-from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, root, store
+from vitrail.core.lanes import WIDTH, aligned, filled, if_less, load, lowest, root, store
 from vitrail.recognition.attributes import SURROUND, Regions
 from vitrail.recognition.frames import (
     COMPARISON,
@@ -61,7 +61,7 @@ def label_lists(
     """The candidates of every region, in the regions' order."""
     shortlist = shortlists(index, regions, breadth.compared, breadth.visits, breadth.max_cost)
     rules = _Rules(limits, int(method.representations or 0), bool(method.pattern), breadth.kept)
-    return _label_lists(regions, labels, shortlist, rules, np.zeros(1, COMPARISON))
+    return _label_lists(regions, labels, shortlist, rules, aligned(1, COMPARISON))
 
 
 @vector_kernel

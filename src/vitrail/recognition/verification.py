@@ -6,6 +6,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import Record, inline, vector_kernel
+from vitrail.core.lanes import aligned
 from vitrail.recognition.agreement import measure
 from vitrail.recognition.alignment import AFFINE, PROJECTIVE, advance, look, magnification
 from vitrail.recognition.geometry import jacobian, stretch_and_upright
@@ -32,7 +33,7 @@ SCREEN, REFINE, POLISH = Rungs(COARSE, COARSE), Rungs(2, 4), Rungs(5, 5)
 
 def verify(proposals: Array, templates: Templates, pyramid: Pyramid, rungs: Rungs) -> None:
     """Align proposals in place, and fill in how well each then agrees with the scene."""
-    _verify(proposals, templates, pyramid, rungs, np.empty(1, PROBE), np.empty(1, WORK))
+    _verify(proposals, templates, pyramid, rungs, *(aligned(1, kind, zeroed=False) for kind in (PROBE, WORK)))
 
 
 @vector_kernel
