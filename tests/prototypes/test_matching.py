@@ -3,6 +3,7 @@ import itertools
 import math
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -143,6 +144,20 @@ def test_a_search_that_runs_out_of_time_says_so_and_beats_the_assignment_bound()
     assert not result.optimal
     assert np.abs(degrees[0] - degrees[1]).sum() / 2 <= result.lower_bound < result.cost
     assert result.cost < (graph.arc_count + other.arc_count) / 2
+
+
+def test_no_slice_is_begun_that_would_end_past_the_time_limit(monkeypatch):
+    graph, other, clock, advance = bare(30, 0), bare(30, 1), [0], matching.advance
+    match(graph, other, time_limit=0)
+
+    def slowly(*arguments):
+        clock[0] += 4
+        advance(*arguments)
+
+    monkeypatch.setattr(matching, "advance", slowly)
+    monkeypatch.setattr(matching, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    assert not match(graph, other, time_limit=10).optimal
+    assert clock == [8]
 
 
 def test_ctrl_c_stops_a_search():

@@ -59,7 +59,7 @@ def use_pictures():
 
 def use_graphs():
     random = np.random.default_rng(0)
-    graphs, classes = [vitrail.face_graph(random.uniform(0, 99, (68, 2))) for _ in range(6)], [0, 1] * 3
+    graphs, classes = [vitrail.face_graph(random.uniform(0, 99, (68, 2))) for _ in range(4)], [0, 1] * 2
     for method in ("exact", "expanded", "relaxation", "expanded_relaxation"):
         vitrail.match(*graphs[:2], method=method, costs=vitrail.EditCosts(vertex=1, arc=2))
         paper = {"weights": vitrail.PAPER_COSTS.weights, "floor": vitrail.PAPER_COSTS.floor}

@@ -15,6 +15,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.collection import members_of
+from vitrail.prototypes.blas import one_blas_thread
 from vitrail.prototypes.clustering import Clusterer, cluster, prototypes_of
 from vitrail.prototypes.estimator import GraphClassifier, checked_examples
 from vitrail.prototypes.grouping import Grouping, Space
@@ -72,6 +73,7 @@ class PrototypeClassifier(GraphClassifier):
         self.planar = planar
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(
         self, X: Iterable[AttributedGraph], y: ArrayLike, labellings: Iterable[ArrayLike] | None = None
     ) -> Self:
@@ -99,6 +101,7 @@ class PrototypeClassifier(GraphClassifier):
             Learned(graphs, labels, anchor, voters, threshold, len(graphs) if labellings is None else 0)
         )
 
+    @one_blas_thread()
     def partial_fit(
         self, X: Iterable[AttributedGraph], y: ArrayLike, classes: ArrayLike | None = None
     ) -> Self:
@@ -175,6 +178,7 @@ class PrototypeClassifier(GraphClassifier):
             raise InputError(f"synthesis must be auto, dynamic, single or complete, not {self.synthesis!r}")
         return PrototypeCosts(weights=self.weights, floor=self.floor)
 
+    @one_blas_thread()
     def _settle(self, learned: Learned) -> Self:
         """Derive all that classifying needs. The classifier changes only once that has worked."""
         names, classes = np.unique(learned.labels, return_inverse=True)

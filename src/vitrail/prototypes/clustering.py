@@ -9,6 +9,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
+from vitrail.prototypes.blas import one_blas_thread
 from vitrail.prototypes.grouping import Grouping, Space
 from vitrail.prototypes.model import Density, PrototypeCosts
 from vitrail.prototypes.packing import checked_graphs, layout_of, pack
@@ -35,6 +36,7 @@ class Clustering:
         return f"Clustering({len(self.labels)} graphs, {len(self.prototypes)} prototypes)"
 
 
+@one_blas_thread()
 def cluster_graphs(
     graphs: Iterable[AttributedGraph],
     method: Clusterer = "dynamic",
