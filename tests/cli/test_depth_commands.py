@@ -67,6 +67,12 @@ def test_group_writes_the_objects_from_any_source_of_depth(scene, source):
     assert Image.open("out/left.objects.png").size == (320, 240)
 
 
+def test_the_camera_may_come_before_the_pictures(scene):
+    assert run("stereo --camera rig.json left.png right.png --baseline-unit cm --out out") == 0
+    assert run("group --camera mono.json left.png --depth depth.png --out out") == 0
+    assert {"left.depth.npy", "left.objects.npy"} <= {path.name for path in Path("out").iterdir()}
+
+
 def test_a_scene_without_objects_is_written_too(scene):
     assert run("group left.png --depth depth.png --camera mono.json --far 0.1 --out out") == 0
     assert json.loads(Path("out/left.objects.json").read_text())["objects"] == []
@@ -77,6 +83,8 @@ def test_a_scene_without_objects_is_written_too(scene):
     [
         ("stereo right.png left.png", "swapped"),
         ("stereo left.png right.png --camera absent.yml", "absent.yml"),
+        ("stereo left.png right.png --camera rig.json second.yml", "second.yml"),
+        ("stereo left.png right.png rig.json", "rig.json is one file too many"),
         ("group left.png --camera mono.json", "exactly one"),
         ("group left.png --right right.png --camera mono.json", "no baseline"),
         ("group left.png --right right.png --camera rig.json", "--baseline-unit"),

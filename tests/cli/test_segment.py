@@ -69,3 +69,12 @@ def test_too_many_regions_for_a_png_are_refused(tmp_path, capsys):
 @pytest.mark.parametrize(("flags", "message"), [(["--k", "9"], "k is an option"), ([], "no pictures")])
 def test_a_run_that_cannot_start_says_why(flags, message, tmp_path):
     assert message in run(tmp_path, "--out", tmp_path / "out", *flags)
+
+
+def test_a_failure_of_the_file_system_is_said_in_plain_words(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.new("RGB", (8, 8)).save("a.png")
+    with pytest.raises(SystemExit, match=r"^vitrail: a\.png is a file, where a folder is needed$"):
+        main(["segment", "a.png", "--out", "a.png"])
+    with pytest.raises(SystemExit, match=r"^vitrail: \S*mask\.png: No such file or directory$"):
+        main(["segment", "a.png", "--out", "out", "--mask", "mask.png"])

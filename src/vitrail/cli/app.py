@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cyclopts import App, Parameter
 
@@ -37,6 +38,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments)
     except (VitrailError, OSError) as error:
-        sys.exit(f"vitrail: {error}")
+        sys.exit(f"vitrail: {_in_words(error)}")
     finally:
         gc.freeze()  # Nor is there any point in collecting them on the way out.
+
+
+def _in_words(error: Exception) -> str:
+    if not isinstance(error, OSError) or error.filename is None:
+        return str(error)
+    if isinstance(error, FileExistsError) and Path(error.filename).is_file():  # Only folders are made anew.
+        return f"{error.filename} is a file, where a folder is needed"
+    return f"{error.filename2 or error.filename}: {error.strerror}"

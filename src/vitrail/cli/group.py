@@ -2,19 +2,18 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import Any, Literal
 
 from vitrail.cli.compiling import announce_compilation
+from vitrail.cli.options import SpareFile, calibration_files
 from vitrail.core.errors import InputError
 
 
 def group(
     colour: Path,
     /,
-    *,
-    camera: Annotated[list[Path], Parameter(consume_multiple=True)],
+    *spare: SpareFile,
+    camera: list[Path],
     out: Path,
     depth: Path | None = None,
     right: Path | None = None,
@@ -62,6 +61,7 @@ def group(
     from vitrail.depth.stereo import match_stereo
 
     announce_compilation()
+    camera = calibration_files(camera, spare)
     endings = [*SCENE_FILES, *(MATCH_FILES if right else ())]
     paths = targets(out, colour, endings, [colour, depth, right, disparity, regions, *camera])
     calibrated, picture = Camera.from_file(*camera, baseline_unit=unit_in(baseline_unit)), as_rgb(colour)

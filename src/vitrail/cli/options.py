@@ -1,9 +1,15 @@
 """Options that several commands share. Nothing heavy is imported here, so that help stays quick."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
 
 from cyclopts import Parameter
+
+from vitrail.core.errors import InputError
+
+# The b of `--camera a b` arrives as a spare argument. An option that took many would swallow the pictures.
+SpareFile: TypeAlias = Annotated[Path, Parameter(show=False)]
 
 
 @Parameter(name="*", group="Running")
@@ -46,6 +52,13 @@ class Searching:
     def given(self) -> dict[str, Any]:
         """As the keywords of `Library.find`."""
         return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def calibration_files(camera: list[Path] | None, spare: tuple[Path, ...]) -> list[Path]:
+    """The files of `--camera a b`, or of `--camera a --camera b`."""
+    if spare and (not camera or len(camera) + len(spare) > 2):
+        raise InputError(f"{spare[-1]} is one file too many")
+    return [*(camera or ()), *spare]
 
 
 RUNNING, SEARCHING = Running(), Searching()

@@ -1,20 +1,18 @@
 """`vitrail stereo`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from vitrail.cli.compiling import announce_compilation
+from vitrail.cli.options import SpareFile, calibration_files
 
 
 def stereo(
     left: Path,
     right: Path,
     /,
-    *,
+    *spare: SpareFile,
     out: Path,
-    camera: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
+    camera: list[Path] | None = None,
     baseline_unit: str | None = None,
     max_disparity: int | None = None,
     min_disparity: int | None = None,
@@ -35,7 +33,8 @@ def stereo(
     from vitrail.depth.stereo import match_stereo
 
     announce_compilation()
-    paths = targets(out, left, MATCH_FILES, [left, right, *(camera or [])])
+    camera = calibration_files(camera, spare)
+    paths = targets(out, left, MATCH_FILES, [left, right, *camera])
     calibrated = Camera.from_file(*camera, baseline_unit=unit_in(baseline_unit)) if camera else None
     write_match(
         match_stereo(left, right, max_disparity, min_disparity=min_disparity, camera=calibrated), paths
