@@ -9,7 +9,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import Record, inline, vector_kernel
-from vitrail.core.lanes import WIDTH, aligned, filled, if_less, load, lowest, store, total
+from vitrail.core.lanes import WIDTH, aligned, filled, if_less, load, store, total
 from vitrail.regions.level_sets import DARK
 from vitrail.regions.outlines import SAMPLES
 from vitrail.regions.pyramid import Pyramid, octave_for, probe_type, sample
@@ -21,7 +21,6 @@ RING_SCALES = np.array([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.1, 1.26], np.float32)
 PATTERN_BLUR = 0.12  # radii: finer detail does not survive an imperfect frame
 MEAN_WEIGHT = 0.6  # of each ring's mean, which says little: every region differs from its surround
 INK = 0.25  # a strong colour counts as darker than a grey of its brightness, as yellow on white must
-GLARE = 1.1
 NOISE = 0.5  # grey levels
 KEY_SIZE = 40
 KEY_SHAPE_WEIGHT = 2.5
@@ -162,13 +161,6 @@ def _measure_pattern(probe: Record, found: Record) -> None:
     for i in range(_EDGE, _POINTS, 2):
         step += light[i] - light[i + 1]
     found["polarity"] = 1 if step >= 0 else -1
-    if step > 0:  # Sky or glare beside a light region must not outshine its pattern.
-        dimmest = filled(np.inf)
-        for i in range(0, 5 * SAMPLES, WIDTH):
-            dimmest = if_less(0 - load(light, i), dimmest, 0 - load(light, i), dimmest)
-        ceiling = GLARE * (abs(lowest(dimmest)) + DARK) - DARK
-        for i in range(5 * SAMPLES, _EDGE, WIDTH):
-            store(light, i, if_less(load(light, i), ceiling, load(light, i), ceiling))
     level = weight = energy = 0.0
     for ring in range(RINGS):
         real, imaginary = filled(0), filled(0)
