@@ -1,11 +1,27 @@
 """Each job on a tiny input, by every route that has kernels of its own."""
 
-from collections.abc import Callable
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
 
 import vitrail
+from vitrail.core.threads import usable_cores
 from vitrail.depth.rendering import render
 from vitrail.prototypes.matching import METHODS
 from vitrail.recognition import drawn
+
+
+def rehearse() -> Iterator[str]:
+    """Run every job, and yield its name once its kernels are loaded."""
+    # Numba compiles one kernel at a time, so a second process fills the cache with those of graphs.
+    beside = [sys.executable, "-P", "-c", f"from {__name__} import _prototypes; _prototypes()"]
+    with subprocess.Popen(beside) if usable_cores() > 1 else nullcontext():
+        for job, run in {"segment": _segment, "find": _find, "stereo and group": _depth}.items():
+            run()
+            yield job
+    _prototypes()
+    yield "learn and classify"
 
 
 def _segment() -> None:
@@ -32,11 +48,3 @@ def _prototypes() -> None:
     graph = vitrail.AttributedGraph(3, [(0, 1), (1, 2)], vertex_attributes={"size": [1, 2, 3]})
     for method in METHODS:
         vitrail.match(graph, vitrail.Prototype([graph]), method=method, costs=vitrail.PAPER_COSTS)
-
-
-REHEARSALS: dict[str, Callable[[], None]] = {
-    "segment": _segment,
-    "find": _find,
-    "stereo and group": _depth,
-    "learn and classify": _prototypes,
-}

@@ -1,7 +1,5 @@
 """`vitrail warmup`."""
 
-import time
-
 
 def warmup() -> None:
     """Compile every kernel now, so that no later run has to. For containers and clusters.
@@ -9,9 +7,7 @@ def warmup() -> None:
     The code is compiled for this kind of processor, and kept in NUMBA_CACHE_DIR if that is set, or else
     beside the package. Whoever runs vitrail later must be able to write to that folder.
     """
-    from vitrail.cli.rehearsals import REHEARSALS
+    from vitrail.cli.rehearsals import rehearse
 
-    for job, rehearse in REHEARSALS.items():
-        start = time.monotonic()
-        rehearse()
-        print(f"{job}: ready in {time.monotonic() - start:.1f} s", flush=True)
+    for job in rehearse():
+        print(f"{job}: ready", flush=True)
