@@ -5,7 +5,7 @@ def warmup() -> None:
     """Compile every kernel now, so that no later run has to. For containers and clusters.
 
     The code is compiled for this kind of processor, and kept in NUMBA_CACHE_DIR if that is set, or else
-    beside the package. Whoever runs vitrail later must be able to write to that folder.
+    beside the package. Later runs need only read it.
     """
     from vitrail.cli.rehearsals import rehearse
 

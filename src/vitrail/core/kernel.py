@@ -11,7 +11,12 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import (
+    CompileResultCacheImpl,
+    FunctionCache,
+    InTreeCacheLocator,
+    UserProvidedCacheLocator,
+)
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -43,8 +48,11 @@ def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
     dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(
         function
     )
-    with contextlib.suppress(RuntimeError):  # No folder can be written to: compile in each process.
+    with contextlib.suppress(RuntimeError):  # The source is no file, or no folder can be written to.
+        dispatcher._cache = prepared = _PreparedCache(function)
         dispatcher._cache = _Cache(function)
+        if dispatcher._cache.cache_path != prepared.cache_path:
+            dispatcher._cache.prepared = prepared
     return cast(Function, dispatcher)
 
 
@@ -54,15 +62,31 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     Numba looks at the kernel's own file alone, and would run stale code after an upgrade of a helper.
     """
 
+    prepared: "_Cache | None" = None
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first import all that it needs for compiling, which is half a second of every start.
         rtsys.initialize(target_context)
+        found = self.prepared and self.prepared.load_overload(sig, target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            return found or self._load_overload(sig, target_context)
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
         stamp = _stamp(self._py_func.__module__)
         return (*super()._index_key(sig, codegen), stamp, bool(numba.config.BOUNDSCHECK))
+
+
+class _PreparedCache(_Cache):
+    """The usual folder, read even if it cannot be written to, as after `warmup` in a container's image."""
+
+    class _impl_class(CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = tuple(
+            type(kind.__name__, (kind,), {"ensure_cache_path": lambda self: None})
+            for kind in (UserProvidedCacheLocator, InTreeCacheLocator)
+        )
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        pass
 
 
 @functools.cache

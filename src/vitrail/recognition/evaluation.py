@@ -13,6 +13,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.formats.annotations import Photo
 from vitrail.recognition.detections import Detections
+from vitrail.recognition.geometry import overlaps
 from vitrail.recognition.many import find_all
 from vitrail.recognition.settings import DEFAULT_CONFIDENCE
 from vitrail.recognition.sources import annotated_photos
@@ -150,19 +151,13 @@ def _verdicts(photo: Photo, found: Detections) -> Iterable[tuple[str, float, boo
     free = list(photo.objects)
     for detection in sorted(found, key=lambda item: -item.confidence):
         alike = [item for item in free if item.name == detection.name]
-        overlaps = [(_overlap(detection.xyxy, item.xyxy, item.crowd), item) for item in alike]
-        near = [(not item.crowd, overlap, item) for overlap, item in overlaps if overlap >= MIN_OVERLAP]
+        shares = [(float(overlaps(detection.xyxy, item.xyxy, of_box=item.crowd)), item) for item in alike]
+        near = [(not item.crowd, overlap, item) for overlap, item in shares if overlap >= MIN_OVERLAP]
         if not near:
             yield detection.name, detection.confidence, False
         elif not (taken := max(near, key=lambda entry: entry[:2])[2]).crowd:
             free.remove(taken)
             yield detection.name, detection.confidence, True
-
-
-def _overlap(box: Array, other: Array, crowd: bool) -> float:
-    shared = np.maximum(np.minimum(box[2:], other[2:]) - np.maximum(box[:2], other[:2]), 0).prod()
-    own, its = (box[2:] - box[:2]).prod(), (other[2:] - other[:2]).prod()
-    return float(shared / max(own if crowd else own + its - shared, 1e-9))
 
 
 def _score(right: Array, kept: Array, objects: int) -> Score:

@@ -1,7 +1,7 @@
 """Why an object was missed: the stage that lost it, in words and a picture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 import cv2
@@ -10,19 +10,20 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.threads import spreading
 from vitrail.drawing.regions import palette
-from vitrail.formats.pictures import encoded
+from vitrail.formats.pictures import for_notebook
 from vitrail.recognition.catalogue import Catalogue, catalogue_of
 from vitrail.recognition.confidence import MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
 from vitrail.recognition.models import Model
 from vitrail.recognition.poses import lone_proposals
 from vitrail.recognition.results import confidence_of
-from vitrail.recognition.scene import Scene
+from vitrail.recognition.scene import Scene, find_outlines
 from vitrail.recognition.search import Search, search
-from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, limits_of, window_of
+from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Limits, Method, limits_of, window_of
 from vitrail.regions.outlines import polygons_of
-from vitrail.regions.pyramid import Pyramid, pyramid_of
+from vitrail.regions.pyramid import pyramid_of
 
 if TYPE_CHECKING:
     from vitrail.recognition.library import Library
@@ -49,7 +50,7 @@ class Explanation:
         return self.text
 
     def _repr_png_(self) -> bytes:
-        return encoded(self.picture, "PNG")
+        return for_notebook(self.picture)
 
 
 def explain(
@@ -75,11 +76,14 @@ def explain(
         )
     picture, limits = as_rgb(image), limits_of(max_angle, min_size, max_size, colour)
     pyramid = pyramid_of(picture)
-    rows, columns = window_of(
-        _likeliest_place(pyramid, [library.models[i] for i in own]) if box is None else box, picture
-    )
-    place = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
-    trail = _Trail(search(Scene(pyramid, library.catalogue, limits)), library.catalogue, own, place)
+    with spreading(None) as spread:
+        scene = Scene(pyramid, library.catalogue, limits, spread=spread)
+        outlines = find_outlines(scene)
+        if box is None:
+            box = _likeliest_place(scene, outlines, [library.models[i] for i in own])
+        rows, columns = window_of(box, picture)
+        place = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
+        trail = _Trail(search(scene, outlines), library.catalogue, own, place)
     stage, cause = _verdict(trail, library.models, min_confidence)
     if stage != "found" and (max_angle < 180 or min_size > 0 or max_size is not None):
         free = explain(
@@ -92,9 +96,11 @@ def explain(
     return Explanation(stage, text, place, _panels(trail, library.models, picture))
 
 
-def _likeliest_place(pyramid: Pyramid, models: Sequence[Model]) -> Sequence[float] | None:
+def _likeliest_place(scene: Scene, outlines: Array, models: Sequence[Model]) -> Sequence[float] | None:
     catalogue = catalogue_of(models)
-    alone = search(Scene(pyramid, catalogue, limits_of(180, 0, None, False), Method(poses=1000)))
+    alone = search(
+        replace(scene, catalogue=catalogue, limits=Limits(colour=False), method=Method(poses=1000)), outlines
+    )
     if not alone.winners:
         return None
     best = alone.checked[alone.winners[0].pose]
@@ -109,7 +115,8 @@ class _Trail:
         boxes, margin = boxes_around(polygons_of(search.regions.outlines)), 0.15 * (place[2:] - place[:2])
         within = (boxes[:, :2] >= place[:2] - margin).all(1) & (boxes[:, 2:] <= place[2:] + margin).all(1)
         self.regions = np.flatnonzero(within)
-        self.candidates = self._ours(lone_proposals(search.candidates, catalogue.labels))
+        ours = np.flatnonzero(np.isin(catalogue.labels.facts["model"][search.candidates["label"]], own))
+        self.candidates = ours[self._here(lone_proposals(search.candidates[ours], catalogue.labels))]
         self.proposals, self.checked = self._ours(search.proposals), self._ours(search.checked)
         self.checked = self.checked[np.argsort(-search.checked["odds"][self.checked])]
         here = self._here(search.checked)

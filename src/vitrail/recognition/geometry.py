@@ -42,10 +42,12 @@ def stretch_and_upright(a: float, b: float, c: float, d: float) -> tuple[float, 
     return np.sqrt((a - d) ** 2 + (c + b) ** 2) / size, (a + d) / size
 
 
-def overlaps(box: Array, boxes: Array) -> Array:
-    """The intersection over union of one box with (..., 4) others."""
+def overlaps(box: Array, boxes: Array, *, of_box: bool = False) -> Array:
+    """The intersection of one box with (..., 4) others, over their union, or over the one box's area."""
     shared = np.maximum(np.minimum(box[2:], boxes[..., 2:]) - np.maximum(box[:2], boxes[..., :2]), 0).prod(-1)
-    union: Array = (box[2:] - box[:2]).prod() + (boxes[..., 2:] - boxes[..., :2]).prod(-1) - shared
+    union = (box[2:] - box[:2]).prod() + (
+        0 if of_box else (boxes[..., 2:] - boxes[..., :2]).prod(-1) - shared
+    )
     ratio: Array = shared / np.maximum(union, 1e-9)
     return ratio
 
