@@ -70,7 +70,7 @@ def two_workers(scratch):
 
 
 def cores(models, photos, scratch, share):
-    folder = linked(photos, WARM_UP + round(48 * share), scratch / "cores")
+    folder = linked(photos, WARM_UP + round(96 * share), scratch / "cores")
     with two_workers(scratch) as address:
         ways = {"one core": ([], 1), "two cores": ([], 2), "two Dask workers": (["--scheduler", address], 2)}
         runs = {way: [] for way in ways}

@@ -10,7 +10,7 @@ from vitrail.recognition.confidence import PRESENCE, SCREENING, likeness, overru
 from vitrail.recognition.geometry import MIRRORS, posed, reflections
 from vitrail.recognition.label_lists import Breadth
 from vitrail.recognition.poses import gather_members, lone_proposals
-from vitrail.recognition.scene import Graph, Scene, listed
+from vitrail.recognition.scene import TASKS, Graph, Scene, listed
 from vitrail.recognition.verification import POLISH, REFINE, SCREEN, Rungs, verify
 from vitrail.regions.outlines import OUTLINE, outline_of, polygons_of
 
@@ -21,7 +21,6 @@ FIRST_RIVALS, SECOND_RIVALS = 4, 8  # poses refined at one place
 MIRROR_LEAD = 4.0  # log odds
 POLISH_BAR = -2.0  # log odds
 POLISH_FROM = 80  # pixels
-TASKS = 4  # into which a list of poses is dealt, for threads
 
 
 def check(scene: Scene, proposals: Array, graph: Graph, rivals: int = FIRST_RIVALS) -> Array:

@@ -21,6 +21,7 @@ QUICK = Breadth(visits=6, max_cost=0.55, compared=16, kept=8)  # for every regio
 CAREFUL = Breadth(visits=20, max_cost=1.1, compared=40, kept=12)  # for those near a telling one
 TELLING = Budget(0, 4.0, 25)  # by their best candidate's evidence
 NEARBY = 2.0  # radii of a telling region
+TASKS = 8  # into which a stage is dealt, so that no thread waits long for another
 CHUNK = 700  # regions per task, at most
 
 _RELATED = np.dtype([("step", "f4", 3)])  # All attributes would fill the memory; relations need only these.
@@ -67,7 +68,8 @@ def list_labels(scene: Scene, outlines: Array) -> Graph:
 
 def listed(scene: Scene, outlines: Array, breadth: Breadth) -> Graph:
     """Describe and label outlines at one breadth."""
-    labels, lookup, size = scene.catalogue.labels, scene.catalogue.lookup, min(CHUNK, len(outlines) // 2 + 1)
+    labels, lookup = scene.catalogue.labels, scene.catalogue.lookup
+    size = CHUNK if scene.spread is serially else min(CHUNK, len(outlines) // TASKS + 2)
 
     def task(start: int) -> tuple[Array, Array]:
         regions = describe(outlines[start : start + size], scene.pyramid)
