@@ -85,6 +85,10 @@ class _PreparedCache(_Cache):
             for kind in (UserProvidedCacheLocator, InTreeCacheLocator)
         )
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(OSError):  # It need not be readable either.
+            return super().load_overload(sig, target_context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         pass
 
