@@ -1,6 +1,7 @@
 """The `vitrail` command. Subcommands are imported on use, so that help and start-up stay quick."""
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,6 +38,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(100_000)  # Importing Numba makes many objects and no garbage.
     try:
         app(arguments)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (VitrailError, OSError) as error:
         sys.exit(f"vitrail: {_in_words(error)}")
     finally:

@@ -93,5 +93,8 @@ def _clash(better: Array, worse: Array, heart: Array) -> bool:
     area, other_area = cv2.contourArea(one), cv2.contourArea(other)
     if other_area <= SPECK * area:
         return False
+    shared = cv2.intersectConvexConvex(one, other)[0]
+    if shared < 0:  # OpenCV did not converge, as on edges that nearly coincide: go by the middle.
+        heart = worse.mean(0)
     borrowed = np.isfinite(heart).all() and cv2.pointPolygonTest(one, heart.tolist(), False) > 0
-    return bool(borrowed or cv2.intersectConvexConvex(one, other)[0] > CLASH * min(area, other_area))
+    return bool(borrowed or shared > CLASH * min(area, other_area))
