@@ -4,7 +4,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import Record, Scalar, inline
-from vitrail.recognition.geometry import jacobian
+from vitrail.recognition.geometry import SIDES, jacobian
 from vitrail.recognition.templates import MARGIN
 from vitrail.recognition.workspace import CHROMA_WEIGHT, CONSTANT, PLANES, compose, dot, slope, solve
 from vitrail.regions.level_sets import DARK
@@ -18,7 +18,7 @@ OUTLIER = 4.0  # mean square residuals at which a pixel counts half
 GLARE = 1.3  # times the brightness that white would have in the object's light
 HIDDEN_FROM = 0.55  # of the way from the centre to a side of the box
 HIDING_COST = 1.5  # how many times better the rest must fit
-_SIDES = np.array([(0, 0)] + [(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for k in range(8)], np.float32)
+_SIDES = np.array([(0, 0), *SIDES], np.float32)  # The first hides nothing.
 
 
 @inline

@@ -29,7 +29,7 @@ class Winner(NamedTuple):
 
 def shortlist(checked: Array, catalogue: Catalogue, per_place: int) -> Array:
     """The indices of the best few distinct poses at each place, best first."""
-    order = np.argsort(-checked["odds"])[: np.isfinite(checked["odds"]).sum()]
+    order = _best_first(checked)
     models = checked["model"][order]
     points = posed(catalogue.hulls[models], checked["pose"][order])
     return order[_thin(models, points, boxes_around(points), per_place)]
@@ -57,7 +57,7 @@ def _thin(models: Array, points: Array, boxes: Array, per_place: int) -> Array:
 
 def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winner]:
     """The best explanation says that a place holds an object; the closest fit among its rivals says which."""
-    order = np.argsort(-checked["odds"])[: np.isfinite(checked["odds"]).sum()]
+    order = _best_first(checked)
     odds, fit, classes = (
         checked["odds"][order],
         checked["fit"][order],
@@ -85,6 +85,11 @@ def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winn
             Winner(order[first], sure, order[others[0]] if len(others) else -1, min(sure, 0) - lead)
         )
     return sorted(winners, key=lambda winner: -winner.odds)
+
+
+def _best_first(checked: Array) -> Array:
+    """The indices of the poses that are allowed, by falling odds."""
+    return np.argsort(-checked["odds"])[: np.isfinite(checked["odds"]).sum()]
 
 
 def _clash(better: Array, worse: Array, heart: Array) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from vitrail.core.arrays import Array, joined
 from vitrail.core.kernel import kernel
 from vitrail.recognition.attributes import INNER_RINGS, INTERIOR, ORDERS, PATTERN_WEIGHTS, SURROUND, describe
+from vitrail.recognition.geometry import SIDES
 from vitrail.recognition.models import Figure, laid_on
 from vitrail.recognition.settings import Segmenter
 from vitrail.regions.level_sets import level_sets
@@ -23,7 +24,6 @@ SAME_LOOK = 0.2  # key distance under which a region adds nothing to its copy fr
 CUT_VIEW, CUT_REGIONS = 40, 2
 CUT_SHARE = 0.2  # of the box that a region must fill to be worth knowing in part
 CUT_DEPTH = 0.24  # of the box
-_SIDES = np.array([(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for k in range(8)])
 PATTERNED = 12.0  # grey levels: the norm above which an interior can be told by its pattern alone
 
 LABEL = np.dtype(
@@ -91,7 +91,7 @@ def _labels_in(figure: Figure, size: int, sides: Array, view: Array, segmenter: 
         whole & (outlines["area"] >= MIN_SHARE * sides.prod()) & (outlines["contrast"] >= MIN_CONTRAST)
     ]
     uncut = len(outlines)
-    if size == CUT_VIEW and not segmenter and view[0, 0, 0] == (figure.ground or view[0, 0])[0]:
+    if size == CUT_VIEW and not segmenter:
         outlines = joined([outlines, *_cut_copies(outlines, middle, sides)])
     labels = Labels(*describe(outlines, pyramid), np.zeros(len(outlines), LABEL))
     labels.facts["share"], labels.facts["cut"][uncut:] = outlines["area"] / sides.prod(), True
@@ -111,7 +111,7 @@ def _cut_copies(outlines: Array, middle: Array, sides: Array) -> Iterator[Array]
     large = outlines[outlines["area"] > CUT_SHARE * sides.prod()]
     large = large[np.argsort(-large["area"] * large["contrast"])[:CUT_REGIONS]]
     for polygon, region in zip(polygons_of(large), large, strict=True):
-        for side in _SIDES:
+        for side in SIDES:
             beyond = np.maximum((polygon - middle) / sides @ side - 0.5 + CUT_DEPTH, 0)
             left = outline_of(polygon - np.outer(beyond, side * sides))
             left["contrast"] = region["contrast"]
