@@ -18,8 +18,9 @@ import numpy as np
 
 import vitrail
 from benchmarks.common import peak_mib, print_table
-from vitrail.core.image import as_rgb, save_picture
+from vitrail.core.image import as_rgb
 from vitrail.depth.rendering import render
+from vitrail.formats.pictures import save_picture
 from vitrail.recognition import drawn
 
 

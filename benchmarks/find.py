@@ -10,7 +10,8 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.find_sets import load, ours, run, scores
 from benchmarks.peers.find import peer
-from vitrail.core.image import files_in
+from vitrail.core.decoding import PICTURE_SUFFIXES
+from vitrail.core.files import files_in
 from vitrail.recognition.geometry import posed
 
 # The best peer on each set. On tilted signs it needs seconds a picture, and gets every sixth.
@@ -90,7 +91,9 @@ def alarms(data):
     def rows():
         for name, others in ("signs", "logos"), ("ghs", "logos"), ("logos", "signs"):
             library = load(data, name).library()
-            folders = (files_in(data / folder / "dev/images") for folder in ("bsds", others))
+            folders = (
+                files_in(data / folder / "dev/images", PICTURE_SUFFIXES) for folder in ("bsds", others)
+            )
             nature, other = ([len(library.find(path)) for path in paths] for paths in folders)
             yield name, sum(nature), f"{sum(other)} in {len(other)} of `{others}`"
 

@@ -11,7 +11,9 @@ import vitrail
 from benchmarks.common import print_table
 from benchmarks.find_sets import load, ours, run, scores
 from vitrail.core.arrays import joined
-from vitrail.core.image import as_rgb, files_in
+from vitrail.core.decoding import PICTURE_SUFFIXES
+from vitrail.core.files import files_in
+from vitrail.core.image import as_rgb
 from vitrail.recognition import drawn
 from vitrail.recognition.geometry import posed
 from vitrail.recognition.scene import Scene
@@ -76,7 +78,7 @@ def paper(data):
                 "The paper's attributes and representations",
             ):
                 rng, total = np.random.default_rng(0), Counter()
-                for path in files_in(data / "bsds/dev/images"):
+                for path in files_in(data / "bsds/dev/images", PICTURE_SUFFIXES):
                     total += _labelling(library, as_rgb(path), rng, VARIANTS[variant])
                 shares = (
                     total["right"] / total["found"],

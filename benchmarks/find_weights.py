@@ -13,7 +13,9 @@ from scipy.special import logsumexp
 from benchmarks.common import print_table
 from benchmarks.find_sets import load, run
 from benchmarks.measures import overlaps
-from vitrail.core.image import as_rgb, files_in
+from vitrail.core.decoding import PICTURE_SUFFIXES
+from vitrail.core.files import files_in
+from vitrail.core.image import as_rgb
 from vitrail.recognition.confidence import IDENTITY, PRESENCE, terms_of
 from vitrail.recognition.geometry import boxes_around, posed
 from vitrail.recognition.scene import Scene
@@ -31,7 +33,7 @@ def examples(data):
         chosen = load(data, name, every)
         library = chosen.library()
         names = np.array([model.name for model in library.models])
-        for path in chosen.pictures + files_in(data / "bsds/dev/images")[::5]:
+        for path in chosen.pictures + files_in(data / "bsds/dev/images", PICTURE_SUFFIXES)[::5]:
             checked = search(Scene(pyramid_of(as_rgb(path)), library.catalogue)).checked
             checked, first = checked[np.isfinite(checked["odds"])], len(clutter)
             boxes = boxes_around(posed(library.catalogue.hulls[checked["model"]], checked["pose"]))

@@ -17,7 +17,9 @@ import vitrail
 from benchmarks.common import cpu_time, peak_mib, print_table
 from benchmarks.measures import segmentation_scores
 from benchmarks.peers import segment as peers
-from vitrail.core.image import as_rgb, files_in
+from vitrail.core.decoding import PICTURE_SUFFIXES
+from vitrail.core.files import files_in
+from vitrail.core.image import as_rgb
 
 QUALITY = ["Method", "Covering", "PRI", "VI", "Regions", "ms"]
 HIGRA_LEVELS = (1000, 1500, 2200, 3300, 5000)
@@ -138,7 +140,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("part", nargs="?", choices=parts, default="quality")
     arguments = parser.parse_args()
-    photos = {path.stem: as_rgb(path) for path in files_in(arguments.folder / "images")}
+    photos = {path.stem: as_rgb(path) for path in files_in(arguments.folder / "images", PICTURE_SUFFIXES)}
     parts[arguments.part](photos, arguments.folder / "truth")
 
 

@@ -21,6 +21,15 @@ def test_what_is_written_is_read_in_rgb_even_at_an_odd_size(tmp_path):
     assert frames[-1].pixels[4, 4] == pytest.approx((220, 0, 0), abs=10)
 
 
+@pytest.mark.parametrize(("rate", "width"), [(119.877, 48), (211.222, 48), (0.5, 48), (25, 8400)])
+def test_any_rate_and_width_can_be_written(tmp_path, rate, width):
+    with writing_video(tmp_path / "a.mp4", rate) as add:
+        for _ in range(3):
+            add(np.zeros((32, width, 3), np.uint8))
+    clip = Video(tmp_path / "a.mp4")
+    assert (clip.rate, len(list(clip.frames()))) == (pytest.approx(rate, rel=1e-3), 3)
+
+
 def test_a_phones_turned_video_is_upright(tmp_path):
     path = video(tmp_path / "a.mp4", [RED_ON_TOP])
     content, one = bytearray(path.read_bytes()), 1 << 16

@@ -6,7 +6,8 @@ from support.views import BANDS, view
 
 from vitrail import write_graphs
 from vitrail.cli.app import main
-from vitrail.core.image import as_rgb, save_picture
+from vitrail.core.image import as_rgb
+from vitrail.formats.pictures import save_picture
 
 
 def run(*arguments):

@@ -1,3 +1,4 @@
+import os
 import struct
 import zlib
 
@@ -7,7 +8,10 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from vitrail import InputError
-from vitrail.core.image import as_rgb, as_rgba, files_in, open_upright, save_picture
+from vitrail.core.decoding import PICTURE_SUFFIXES, open_upright
+from vitrail.core.files import files_in
+from vitrail.core.image import as_rgb, as_rgba
+from vitrail.formats.pictures import save_picture
 
 # Blocks of 16 pixels, which JPEG keeps nearly as they are.
 COLOURS = np.random.default_rng(0).integers(0, 256, (2, 3, 3), np.uint8).repeat(16, 0).repeat(16, 1)
@@ -167,6 +171,7 @@ def test_a_cut_off_file_behind_a_pillow_image_is_named(tmp_path):
         ("a.HEIC", b"\0\0\0\x18ftypheic" + bytes(20), "HEIC, and no decoder"),
         ("a.png", png_header(12_000, 11_000), "limit of 120,000,000 pixels"),
         ("a.png", png_header(60_000, 60_000), "limit of 120,000,000 pixels"),
+        ("a.jpg", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n%%EndComments\n", "PostScript"),
         ("a.png", None, "No such file"),
     ],
 )
@@ -194,4 +199,37 @@ def test_a_folder_gives_its_pictures_alone(tmp_path):
     for name in [*pictures, ".DS_Store", "Thumbs.db", "._x.png", "notes.txt", ".cache/a.png"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert files_in(tmp_path) == [tmp_path / name for name in pictures]
+    assert files_in(tmp_path, PICTURE_SUFFIXES) == [tmp_path / name for name in pictures]
+
+
+def test_a_folder_that_is_a_link_is_followed_but_not_in_circles(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/a.png").touch()
+    (tmp_path / "signs").mkdir()
+    (tmp_path / "signs/stop").symlink_to("../elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to("../signs")
+    assert files_in(tmp_path / "signs", PICTURE_SUFFIXES) == [tmp_path / "signs/stop/a.png"]
+
+
+def test_a_folder_that_cannot_be_read_is_not_passed_over(tmp_path, monkeypatch):
+    (tmp_path / "locked").mkdir()
+    scandir = os.scandir  # Permissions do not bind root.
+    monkeypatch.setattr(os, "scandir", lambda path: scandir(path / "no" if path.name == "locked" else path))
+    with pytest.raises(OSError, match="locked"):
+        files_in(tmp_path, PICTURE_SUFFIXES)
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (tmp_path / "a.png").touch(0o600)
+    save_picture(tmp_path / "a.png", COLOURS)
+    assert (tmp_path / "a.png").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+def test_odd_exif_does_not_stop_a_picture(name, tmp_path):
+    turned, resolution_as_text = (274, 3, 1, struct.pack("<I", 6)), (282, 2, 3, b"72")
+    tags = b"".join(struct.pack("<HHI4s", *tag) for tag in (turned, resolution_as_text))
+    for exif, stored in (b"II*\0\x08\0\0\0\x02\0" + tags + bytes(4), np.rot90(GREY)), (b"rubbish!", GREY):
+        Image.fromarray(stored).save(tmp_path / name, exif=b"Exif\0\0" + exif, lossless=True, quality=100)
+        assert_near(as_rgb(tmp_path / name), GREY, 2)
+        assert_near(as_rgb(open_upright(tmp_path / name)), GREY, 2)

@@ -1,3 +1,4 @@
+import json
 import random
 
 import cv2
@@ -30,6 +31,7 @@ def test_reads_what_opencv_itself_writes(tmp_path, suffix):
     storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
     storage.write("image_width", 640)
     storage.write("image_height", 480)
+    storage.writeComment("flags: +fix_k4")
     storage.write("camera_matrix", MATRIX)
     storage.write("distortion_coefficients", np.array([[-0.2, 0.1, 0, 0, 0]]))
     storage.release()
@@ -119,12 +121,37 @@ def test_a_picture_of_another_size_is_refused_with_both_sizes(tmp_path, dialect)
         camera.check_size(np.empty((960, 1280)))
 
 
-@pytest.mark.parametrize(("model", "fisheye"), [(cv2, False), (cv2.fisheye, True)])
-def test_rays_undo_distortion(model, fisheye):
-    distortion, points = (-0.1, 0.02, 0.001, 0.002), np.array([[[0.3, -0.2, 1]], [[-0.4, 0.1, 1]]])
+@pytest.mark.parametrize(
+    ("model", "distortion"),
+    [
+        (cv2, (-0.1, 0.02, 0.001, 0.002)),
+        (cv2, (5.2, 3.3, 0, 0, 0.17, 5.5, 5.0, 0.9)),  # wide, and slow to settle
+        (cv2.fisheye, (-0.1, 0.02, 0.001, 0.002)),
+    ],
+)
+def test_rays_undo_distortion(model, distortion):
+    points = np.array([[[0.3, -0.2, 1]], [[-0.4, 0.1, 1]], [[1.1, 0.9, 1]]])
     u, v = model.projectPoints(points, np.zeros(3), np.zeros(3), MATRIX, np.array(distortion))[0][:, 0].T
-    camera = Camera(525.5, 525.5, 319.5, 239.5, distortion=distortion, fisheye=fisheye)
-    np.testing.assert_allclose(camera.rays(u, v), points[:, 0, :2].T, atol=1e-5)
+    camera = Camera(525.5, 525.5, 319.5, 239.5, distortion=distortion, fisheye=model is not cv2)
+    np.testing.assert_allclose(camera.rays(u, v), points[:, 0, :2].T, atol=1e-4)
+
+
+@pytest.mark.parametrize(("distortion", "fisheye"), [((-0.3, 0, 0, 0), False), ((0, 0, 0, 0), True)])
+def test_no_ray_is_invented_where_the_lens_has_none(distortion, fisheye):
+    camera = Camera(100, 100, 0, 0, distortion=distortion, fisheye=fisheye)
+    assert np.isnan(camera.rays(np.array([20, 170, 300]), np.zeros(3))[0]).tolist() == [False, True, True]
+
+
+def test_distortion_is_read_or_refused_and_never_left_out(tmp_path):
+    def camera(name):
+        content = {"camera_matrix": MATRIX.tolist(), name: [[-0.2, 0.1, 0, 0, 0]], "distance": 2}
+        return Camera.from_file(*written(tmp_path, json.dumps(content)))
+
+    for name in "dist", "dist_coeff", "distCoeffs", "distortion_coeffs":
+        assert camera(name).distortion == (-0.2, 0.1, 0, 0, 0)
+    for name in "distortion_matrix", "radial_distortion", "lens_coefficients":
+        with pytest.raises(InputError, match="looks like distortion"):
+            camera(name)
 
 
 def test_depth_needs_a_baseline():

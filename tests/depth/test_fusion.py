@@ -9,7 +9,7 @@ from support.depth import cloud
 
 from vitrail import Camera
 from vitrail.depth import fusion
-from vitrail.depth.cloud import cloud_of, inverse_depth, normals
+from vitrail.depth.cloud import cloud_of, grid_rays, inverse_depth, normals
 from vitrail.depth.contacts import contacts_of
 from vitrail.depth.facets import facets_of, find_facets, misfits
 from vitrail.depth.joins import join
@@ -154,4 +154,7 @@ def test_noise_is_measured_from_the_depth_itself(power):
     w = np.linspace(0.6, 1.4, 160)[:, None] + np.zeros(200)
     noise = 0.004 * w**power
     w = (w + noise * np.random.default_rng(0).normal(size=w.shape)).astype(np.float32)
-    np.testing.assert_allclose(cloud_of(w, w, Camera(500, 500, 100, 80), 1).noise, noise, rtol=0.35)
+    camera = Camera(500, 500, 100, 80)
+    np.testing.assert_allclose(
+        cloud_of(w, w, grid_rays(camera, w.shape, 1), camera, 1).noise, noise, rtol=0.35
+    )

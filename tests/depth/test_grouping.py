@@ -45,6 +45,14 @@ def test_a_box_of_many_colours_is_one_object_with_its_size_and_place():
     assert (np.abs((box.points - box.position) @ box.axes.T) < box.extent / 2 + 0.01).mean() > 0.99
 
 
+def test_pixels_for_which_the_lens_has_no_ray_have_no_depth():
+    colour, depth, truth = cards()
+    found = group(colour, depth, Camera(200, 200, 159.5, 119.5, distortion=(-0.2, 0, 0, 0)))
+    assert_finds(found, truth)
+    assert np.isnan(found.depth[0, 0]) and found.depth[0, 160] == 2
+    assert np.isfinite(found.camera.points(found.depth, np.isfinite(found.depth))).all()
+
+
 def test_a_graph_describes_the_surfaces():
     box = grouped(sensed([solid(0, 0, 0, (0.2, 0.13, 0.09))])).objects[0].graph
     ball = grouped(sensed([solid(0, 0, 0, (0.16,) * 3, "ball")])).objects[0].graph

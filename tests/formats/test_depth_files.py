@@ -1,9 +1,12 @@
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from vitrail import InputError
-from vitrail.formats.depth_maps import read_map
+from vitrail.formats.maps import read_map
 from vitrail.formats.ply import write_ply
 
 VALUES = np.array([[0.5, np.inf, 2], [300, 4, 5]], np.float32)
@@ -24,11 +27,40 @@ def test_maps_keep_their_values(tmp_path):
         assert np.array_equal(read_map(tmp_path / name), expected)
 
 
+def tiff(values, order, width=None):
+    """Floats in one deflated strip."""
+    strip = zlib.compress(values.astype(values.dtype.newbyteorder(order)).tobytes())
+    tags = {256: width or values.shape[1], 257: len(values), 258: 8 * values.itemsize, 259: 8, 262: 1, 273: 8}
+    tags |= {277: 1, 278: len(values), 279: len(strip), 339: 3}
+    listed = b"".join(struct.pack(f"{order}HHII", tag, 4, 1, value) for tag, value in tags.items())
+    head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 8 + len(strip))
+    return head + strip + struct.pack(f"{order}H", len(tags)) + listed + bytes(4)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_float_tiff_keeps_its_values(tmp_path, kind, order):
+    (tmp_path / "map.tif").write_bytes(tiff(VALUES.astype(kind), order))
+    assert np.array_equal(read_map(tmp_path / "map.tif"), VALUES)
+    (tmp_path / "map.tif").write_bytes(tiff(VALUES.astype(kind), order, width=70_000_000))
+    with pytest.raises(InputError, match="past the limit"):
+        read_map(tmp_path / "map.tif")
+
+
+def test_a_pgm_is_not_stretched(tmp_path):
+    (tmp_path / "map.pgm").write_bytes(b"P5\n2 1\n4095\n" + struct.pack(">2H", 1000, 4000))
+    assert read_map(tmp_path / "map.pgm").tolist() == [[1000, 4000]]
+
+
 def test_what_is_not_a_map_is_refused(tmp_path):
     Image.new("RGB", (2, 2)).save(tmp_path / "colour.png")
     np.save(tmp_path / "pickled.npy", np.array([[{}]]))
     (tmp_path / "cut.pfm").write_bytes(b"Pf\n3 2\n-1.0\n1234")
-    (tmp_path / "empty.npy").touch()
+    Image.new("P", (2, 2)).save(tmp_path / "palette.png")
+    (tmp_path / "cut.pgm").write_bytes(b"P5\n9 9\n4095\n1234")
+    (tmp_path / "notes.tif").write_text("no picture at all")
+    for name in "empty.npy", "empty.tif", "empty.pgm":
+        (tmp_path / name).touch()
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=path.name):
             read_map(path)

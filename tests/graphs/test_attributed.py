@@ -73,8 +73,12 @@ def test_joined_graphs_come_apart_again():
         assert_same(graph, back)
 
 
-def test_a_drawing_puts_vertices_where_they_are_in_their_colours():
-    attributes = {"x": [0, 1], "y": [0, 1], "colour": [(255, 0, 0), (0, 255, 0)]}
+@pytest.mark.parametrize(
+    "colours",
+    [{"colour": [(255, 0, 0), (0, 255, 0)]}, {"lab": [(53.24, 80.09, 67.2), (87.73, -86.18, 83.18)]}],
+)
+def test_a_drawing_puts_vertices_where_they_are_in_their_colours(colours):
+    attributes = {"x": [0, 1], "y": [0, 1], **colours}
     picture = draw_graph(AttributedGraph(2, [(0, 1)], vertex_attributes=attributes), size=100)
     assert picture[[14, 90, 14], [14, 90, 90]].tolist() == [[255, 0, 0], [0, 255, 0], [255, 255, 255]]
     assert picture[52, 52].max() < 128

@@ -1,6 +1,7 @@
 import _thread
 import itertools
 import math
+import signal
 import threading
 import time
 from types import SimpleNamespace
@@ -163,6 +164,7 @@ def test_no_slice_is_begun_that_would_end_past_the_time_limit(monkeypatch):
 def test_ctrl_c_stops_a_search():
     graph, other = bare(30, 0), bare(30, 1)
     match(graph, other, time_limit=0)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
     start, timer = time.monotonic(), threading.Timer(0.1, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         timer.start()

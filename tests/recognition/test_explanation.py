@@ -4,7 +4,8 @@ from support.finding import MODELS, icon, library, scene_with
 
 import vitrail
 from vitrail.cli.app import app
-from vitrail.core.image import as_rgb, save_picture
+from vitrail.core.image import as_rgb
+from vitrail.formats.pictures import save_picture
 from vitrail.recognition import drawn
 
 SCENE, _ = scene_with(("80", (200, 150), 90, 40))

@@ -10,7 +10,8 @@ from PIL import Image
 from support.finding import MODELS, library, overlap, pose_error, scene_with
 
 import vitrail
-from vitrail.core.image import as_rgb, save_picture
+from vitrail.core.image import as_rgb
+from vitrail.formats.pictures import save_picture
 from vitrail.recognition import drawn
 
 SCENE, (POSE,) = scene_with(("window", (200, 150), 110, 25, 20))

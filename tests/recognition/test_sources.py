@@ -101,6 +101,7 @@ def test_every_kind_of_mask_becomes_alpha(read):
         ),
         labelme(shape("circle", [[178, 88], [178, 40]])),
         labelme(shape("polygon", ring.tolist()), shape("point", [[1, 1]])),
+        labelme(shape("mask", [[129.7, 39.7], [224.7, 134.7]], mask=painted)),
         labelme(
             shape("polygon", ring[:31].tolist(), group_id=1),
             shape("polygon", [*ring[30:].tolist()], group_id=1),
@@ -117,6 +118,13 @@ def test_labelme_may_carry_its_photo_and_a_windows_path(read):
     embedded = base64.b64encode(encoded(PHOTO, "PNG")).decode()
     for fields in {"imagePath": "gone.png", "imageData": embedded}, {"imagePath": "C:\\Photos\\photo.png"}:
         assert np.array_equal(read(labelme(box, **fields))["café"], [cut(PHOTO, (20, 30, 84, 94))])
+
+
+def test_labelmes_reserved_labels_are_no_classes(read):
+    labels = "__ignore__", "_background_", "flag"
+    assert list(read(labelme(*(shape("rectangle", [[20, 30], [84, 94]], name) for name in labels)))) == [
+        "flag"
+    ]
 
 
 def test_a_folder_may_mix_drawings_and_labelled_photos(read, tmp_path):

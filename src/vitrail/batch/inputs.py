@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from vitrail.batch.video import VIDEO_SUFFIXES, Video, is_video
 from vitrail.core.arrays import Array
+from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
-from vitrail.core.files import PathLike
-from vitrail.core.image import PICTURE_SUFFIXES, files_in
+from vitrail.core.files import PathLike, files_in
 
 SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
 

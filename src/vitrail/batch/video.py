@@ -10,8 +10,9 @@ from typing import NamedTuple
 import cv2
 
 from vitrail.core.arrays import Array
+from vitrail.core.decoding import check_size
 from vitrail.core.errors import InputError, VitrailError
-from vitrail.core.image import check_size
+from vitrail.core.image import shrunk
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"}
@@ -21,6 +22,7 @@ USUAL_RATE = 25.0  # frames a second, where a file states none
 # These count their frames, if roughly in fragmented files. Others state a duration, which sound may outlast.
 _COUNTING = frozenset({".3gp", ".avi", ".m4v", ".mov", ".mp4"})
 _WHOLE_SHARE = 0.98
+_MAX_WRITTEN_SIDE = 8190  # pixels
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
@@ -93,11 +95,13 @@ class Video:
 
 @contextmanager
 def writing_video(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
-    """Yield what adds an RGB frame to an MPEG-4 file. All frames take the size of the first."""
+    """Yield what adds an RGB frame to an MPEG-4 file. All frames take the first's size, within its limit."""
     writer, size, written = cv2.VideoWriter(), (0, 0), 0
+    rate = float(f"{min(max(rate, 0.01), 1000):.4g}")  # The codec holds it as a fraction of 16-bit numbers.
 
     def add(rgb: Array) -> None:
         nonlocal size, written
+        rgb = shrunk(rgb, _MAX_WRITTEN_SIDE)
         if not written:
             size = rgb.shape[1] + rgb.shape[1] % 2, rgb.shape[0] + rgb.shape[0] % 2  # as the codec needs
             writer.open(str(path.absolute()), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), rate, size)

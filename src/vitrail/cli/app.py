@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,6 +37,7 @@ for rank, (name, summary) in enumerate(COMMANDS.items()):
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a subcommand, and exit. A failure that users can mend is one line, not a traceback."""
     gc.set_threshold(100_000)  # Importing Numba makes many objects and no garbage.
+    _quieten_decoders()
     try:
         app(arguments)
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
@@ -45,6 +47,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(f"vitrail: {_in_words(error)}")
     finally:
         gc.freeze()  # Nor is there any point in collecting them on the way out.
+
+
+def _quieten_decoders() -> None:
+    """A bad file is named once, by us. OpenCV reads these as it is imported."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "FATAL")
+    warnings.filterwarnings("ignore", module="PIL")  # odd tags, and sizes that are within our own limit
 
 
 def _in_words(error: Exception) -> str:

@@ -99,8 +99,6 @@ def job_over(
             f"there are no {'pictures or graphs' if is_bundle else 'pictures'} in {names}"
             + ": no such file or folder" * missing
         )
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Quiet: a bad video is named once, by us.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     announce_compilation()
@@ -109,11 +107,7 @@ def job_over(
         if folder is not None:  # Where the folder lies among the inputs, earlier outputs are not new inputs.
             files = [file for file in files if not folder.wrote(file)] or files
         job = Job(files, folder, running, is_bundle, stack)
-        try:
-            yield job
-        except BrokenPipeError:  # The reader, such as `head`, has what it wants.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(1)
+        yield job
     remarks = {"reused": "from an earlier run", "failed": "failed"}
     notes = "".join(f", {job.tally[key]:,} {words}" for key, words in remarks.items() if job.tally[key])
     done = counted(job.tally["done"], "input" if is_bundle else "picture")

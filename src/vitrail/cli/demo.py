@@ -30,7 +30,7 @@ def demo(*, out: Path = Path("vitrail-demo"), stereo: bool = False) -> None:
 
         return stereo_demo(out)
 
-    from vitrail.core.image import save_picture
+    from vitrail.formats.pictures import save_picture
     from vitrail.recognition import drawn
     from vitrail.recognition.library import Library
 

@@ -10,8 +10,8 @@ SEED = 101
 
 def stereo_demo(out: Path) -> None:
     """Render a stereo pair of things on a table, and run `vitrail group` on it."""
-    from vitrail.core.image import save_picture
     from vitrail.depth.rendering import render
+    from vitrail.formats.pictures import save_picture
 
     scene = render(SEED)
     left, right, camera = out / "left.png", out / "right.png", out / "camera.json"

@@ -7,13 +7,13 @@ import numpy as np
 
 from vitrail.core.errors import InputError
 from vitrail.core.files import write_json
-from vitrail.core.image import save_picture
 from vitrail.depth.camera import METRES, metres_in
 from vitrail.depth.scene import Scene
 from vitrail.depth.stereo import StereoMatch
 from vitrail.drawing.depth import draw_nearness
-from vitrail.formats.depth_maps import write_map
 from vitrail.formats.graph_files import write_graphs
+from vitrail.formats.maps import write_map
+from vitrail.formats.pictures import save_picture
 from vitrail.formats.ply import write_ply
 
 MATCH_FILES = "disparity.npy", "disparity.png", "measured.png", "rectified.png", "depth.npy", "cloud.ply"

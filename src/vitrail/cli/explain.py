@@ -26,7 +26,7 @@ def explain(
         out: A folder for a picture of the model beside that place, with their regions.
     """
     from vitrail.cli.searching import checked, library_from
-    from vitrail.core.image import save_picture
+    from vitrail.formats.pictures import save_picture
 
     options, library = checked(searching), library_from(models)
     if options.pop("area", None):

@@ -18,9 +18,9 @@ from vitrail.cli.batches import Job, counted, printable
 from vitrail.cli.searching import FindTask
 from vitrail.core.errors import InputError
 from vitrail.core.files import replacing
-from vitrail.core.image import save_picture
 from vitrail.drawing.detections import annotated
 from vitrail.formats.coco import coco_writer
+from vitrail.formats.pictures import save_picture
 from vitrail.formats.results import Record, Writer, csv_rows, detection_csv, json_lines, rounded
 from vitrail.formats.yolo import data_yaml
 from vitrail.recognition.detections import Detections

@@ -37,9 +37,10 @@ def learn(
         y_up: Draw with y growing upwards, as in a plot.
         seed: Fixes the order in which auto takes the graphs.
     """
-    from vitrail.core.image import PICTURE_SUFFIXES, save_picture
+    from vitrail.core.decoding import PICTURE_SUFFIXES
     from vitrail.drawing.graphs import sheet
     from vitrail.formats.graph_files import holds_graphs
+    from vitrail.formats.pictures import save_picture
     from vitrail.prototypes.classifier import PrototypeClassifier
 
     if out.is_dir() or holds_graphs(out) or out.suffix.lower() in {*PICTURE_SUFFIXES, ".dat"}:
@@ -61,14 +62,15 @@ def learn(
 
 
 def _examples(data: Path, faces: Path | None) -> tuple[list["AttributedGraph"], list[str]]:
-    from vitrail.core.image import files_in
+    from vitrail.core.decoding import PICTURE_SUFFIXES
+    from vitrail.core.files import files_in
     from vitrail.formats.graph_files import holds_graphs, read_graphs
     from vitrail.prototypes.pictures import picture_graph
 
     if not data.is_dir() or holds_graphs(data):
         graphs, classes = read_graphs(data)
         return graphs, classes.tolist()
-    pictures = files_in(data)
+    pictures = files_in(data, PICTURE_SUFFIXES)
     if not pictures:
         raise InputError(f"{data} holds no pictures and no graphs")
     names = [picture.relative_to(data).parts for picture in pictures]

@@ -1,8 +1,9 @@
-"""Writing files so that a kill or a full disk leaves the earlier one whole."""
+"""Listing files, and writing them so that a kill or a full disk leaves the earlier one whole."""
 
 import json
 import os
 import secrets
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,30 @@ from pathlib import Path
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_SYSTEM = frozenset({"lost+found", "$RECYCLE.BIN", "System Volume Information"})  # at the top of a drive
+
+
+def files_in(folder: PathLike, suffixes: frozenset[str]) -> list[Path]:
+    """The files with these suffixes in and below a folder, sorted, without hidden files and folders.
+
+    `os.walk` and `Path.rglob` would pass over, without a word, folders that are links or cannot be read.
+    """
+
+    def below(parent: Path, above: frozenset[Path]) -> Iterator[Path]:
+        if (real := parent.resolve()) in above:  # A link leads back.
+            return
+        with os.scandir(parent) as entries:
+            shown = [
+                entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM
+            ]
+        for entry in shown:
+            if entry.is_dir():
+                yield from below(parent / entry.name, above | {real})
+            elif (path := parent / entry.name).suffix.lower() in suffixes:
+                yield path
+
+    return sorted(below(Path(folder), frozenset()))
 
 
 @contextmanager
@@ -22,6 +47,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
+        if target.exists():  # A private file stays private.
+            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

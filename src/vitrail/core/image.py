@@ -1,27 +1,18 @@
 """The boundary for pictures: whatever users bring becomes upright 8-bit sRGB in one layout."""
 
-import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeAlias
 
+import cv2
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from vitrail.core.arrays import Array, settled
+from vitrail.core.decoding import check_size, in_srgb, naming, open_upright, upright
 from vitrail.core.errors import InputError
-from vitrail.core.files import PathLike, replacing
+from vitrail.core.files import PathLike
 
 ImageLike: TypeAlias = PathLike | Image.Image | Array
-
-MAX_PIXELS = 120_000_000
-# HEIC and its kin are listed so that, without a decoder, they are reported and not passed over.
-PICTURE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"}
-    | {".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
-)
 
 
 def as_rgb(image: ImageLike) -> Array:
@@ -41,61 +32,11 @@ def as_rgba(image: ImageLike) -> Array:
     return rgba
 
 
-def open_upright(path: PathLike) -> Image.Image:
-    """Decode a file and apply its EXIF orientation, leaving its values as they are stored."""
-    # A stream, since Pillow maps a named, uncompressed TIFF to memory, and then scrambles a turned one.
-    with _decoding(str(path)), Path(path).open("rb") as stream, Image.open(stream) as picture:
-        check_size(*picture.size, name=str(path))
-        picture.load()
-        ImageOps.exif_transpose(picture, in_place=True)
-        return picture
-
-
-def save_picture(path: PathLike, pixels: Array) -> None:
-    """Write an array in the format that the suffix names, atomically."""
-    with replacing(path) as draft:
-        Image.fromarray(pixels).save(draft, quality=92, compress_level=2)
-
-
-def files_in(folder: PathLike, suffixes: frozenset[str] = PICTURE_SUFFIXES) -> list[Path]:
-    """The files with these suffixes in and below a folder, sorted, without hidden files and folders."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in suffixes]
-    return sorted(found)
-
-
-def check_size(width: int, height: int, name: str) -> None:
-    """Refuse a picture that is empty or past the limit of pixels."""
-    if width * height > MAX_PIXELS:
-        raise InputError(
-            f"{name} is {width}x{height}, past the limit of {MAX_PIXELS:,} pixels: scale it down"
-        )
-    if width * height == 0:
-        raise InputError(f"{name} is {width}x{height}: it has no pixels")
-
-
-@contextmanager
-def _decoding(name: str) -> Iterator[None]:
-    """Turn Pillow's errors into ones that name the picture and the cause."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels: scale it down") from error
-    except UnidentifiedImageError as error:
-        heic = Path(name).suffix.lower() in {".heic", ".heif"}
-        cause = (
-            "is HEIC, and no decoder is installed: save it as JPEG"
-            if heic
-            else "is not a known picture format"
-        )
-        raise InputError(f"{name} {cause}") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+def shrunk(picture: Array, longest_side: int) -> Array:
+    """The picture, scaled down if it is longer than this; otherwise the same array."""
+    scale = longest_side / max(picture.shape[:2])
+    size = [max(1, round(side * scale)) for side in picture.shape[1::-1]]
+    return picture if scale >= 1 else cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
 def _pixels(image: ImageLike) -> Array:
@@ -104,9 +45,8 @@ def _pixels(image: ImageLike) -> Array:
         return _from_array(image, "the picture array")
     if isinstance(image, Image.Image):
         name = str(getattr(image, "filename", None) or "the picture")
-        check_size(*image.size, name=name)
-        with _decoding(name):
-            return _from_pillow(ImageOps.exif_transpose(image), name)
+        with naming(name):
+            return _from_pillow(upright(image, name), name)
     if isinstance(image, str | os.PathLike):
         return _from_pillow(open_upright(image), str(image))
     raise InputError(f"a picture is a path, a Pillow image or an RGB array, not a {type(image).__name__}")
@@ -120,26 +60,8 @@ def _from_pillow(picture: Image.Image, name: str) -> Array:
         holds_16_bits |= picture.mode == "I" and picture.format == "PPM"
         return _from_array(values.astype(np.uint16) if holds_16_bits else values, name)
     alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
-    colour = _in_srgb(picture)
+    colour = in_srgb(picture)
     return np.asarray(colour if alpha is None else Image.merge("RGBA", (*colour.split(), alpha)))
-
-
-def _in_srgb(picture: Image.Image) -> Image.Image:
-    profile = picture.info.get("icc_profile")
-    mode = {"CMYK": "CMYK", "L": "L", "LA": "L"}.get(picture.mode, "RGB")
-    if picture.mode == "P":
-        picture = picture.convert("RGBA")
-    if picture.mode != mode:
-        picture = picture.convert(mode)
-    if profile:
-        try:
-            converted = ImageCms.profileToProfile(
-                picture, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-            )
-            picture = converted or picture
-        except ImageCms.PyCMSError:
-            pass  # Viewers too show a picture whose profile is broken or left over from another mode as sRGB.
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
 def _from_array(array: Array, name: str) -> Array:

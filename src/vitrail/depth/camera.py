@@ -5,13 +5,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Literal, TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
+from vitrail.depth.lens import undistorted
 from vitrail.depth.rectification import is_ideal, rectifying_views
 from vitrail.formats.calibration import DISTORTION_LENGTHS, Calibration, View, read_calibration
 
@@ -138,13 +138,15 @@ class Camera:
         return np.float32(self.fx * self.check_baseline()) / np.where(known, shift, np.float32(np.nan))
 
     def rays(self, u: Array, v: Array) -> tuple[Array, Array]:
-        """x / z and y / z of what is seen at columns `u` and rows `v`, with any distortion undone."""
+        """x / z and y / z of what is seen at columns `u` and rows `v`, with any distortion undone.
+
+        Both are NaN where the lens's model has no ray ahead of the camera, as in the corners of a fisheye.
+        """
         x, y = np.broadcast_arrays((u - self.cx) / self.fx, (v - self.cy) / self.fy)
-        if (self.fisheye or any(self.distortion)) and x.size:
-            seen = np.stack([x, y], axis=-1).reshape(-1, 1, 2).astype(np.float64)
-            model = cv2.fisheye if self.fisheye else cv2
-            ideal = model.undistortPoints(seen, np.eye(3), np.array(self.distortion, np.float64))
-            return ideal[..., 0].reshape(x.shape), ideal[..., 1].reshape(x.shape)
+        if self.fisheye or any(self.distortion):
+            seen = np.stack([x, y], axis=-1, dtype=np.float64)
+            ideal = undistorted(seen.reshape(-1, 2), self.distortion, self.fisheye).reshape(seen.shape)
+            return ideal[..., 0], ideal[..., 1]
         return x, y
 
     def points(self, depth: Array, mask: Array) -> Array:

@@ -7,6 +7,7 @@ of any sensor that triangulates is even in w. So all geometry here is fitted in 
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
@@ -44,10 +45,17 @@ def inverse_depth(metres: Array, camera: Camera, step: int) -> Array:
     return _cell_means(metres, step, STEEPEST * _pitch(camera, step))
 
 
-def cloud_of(w: Array, measured: Array, camera: Camera, step: int) -> Cloud:
+def grid_rays(camera: Camera, shape: tuple[int, ...], step: int) -> Array:
+    """(2, h, w) x and y of the cells over a picture. NaN in and beside those in which the lens has no ray."""
+    v, u = (np.arange(0, side, step, dtype=np.float32) + (step - 1) / 2 for side in shape[:2])
+    rays = np.array(camera.rays(u, v[:, None]), np.float32, order="C")
+    rays[:, cv2.dilate(np.isnan(rays[0]).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)] = np.nan
+    return rays
+
+
+def cloud_of(w: Array, measured: Array, rays: Array, camera: Camera, step: int) -> Cloud:
     """The cloud of `w`, with the noise that its `measured` part shows."""
-    v, u = (np.arange(side, dtype=np.float32) * step + (step - 1) / 2 for side in w.shape)
-    x, y = (ray.astype(np.float32, order="C") for ray in camera.rays(u, v[:, None]))
+    x, y = np.nan_to_num(rays)
     pitch = _pitch(camera, step)
     # Stereo errs over wide patches, which small blocks miss. Large ones hold more edges, so fewer count.
     noise = np.maximum(_noise(measured, w, 1, 0.4), WIDE_WEIGHT * _noise(measured, w, 3, WIDE_SHARE))

@@ -11,7 +11,7 @@ from vitrail.core.arrays import Array, settled
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.depth.camera import Camera, Unit
-from vitrail.depth.cloud import Cloud, cloud_of, grid_step, inverse_depth, normals
+from vitrail.depth.cloud import Cloud, cloud_of, grid_rays, grid_step, inverse_depth, normals
 from vitrail.depth.contacts import contacts_of
 from vitrail.depth.facets import Facets, facets_of, find_facets
 from vitrail.depth.fusion import (
@@ -81,12 +81,16 @@ def group(
     camera.check_size(rgb)
     metres = as_metres(depth, rgb.shape, depth_unit, camera.depth_unit)
     step = grid_step(rgb.shape, min_pixels or MIN_OBJECT * metres.size)
+    rays = grid_rays(camera, rgb.shape, step)
+    if (blind := np.isnan(rays[0])).any():
+        metres[blind.repeat(step, 0).repeat(step, 1)[: len(metres), : metres.shape[1]]] = 0
     measured = inverse_depth(metres, camera, step)
     small = _reduced(rgb, step)
     lab = cv2.cvtColor(small * np.float32(1 / 255), cv2.COLOR_RGB2Lab)
     colour_regions, wanted = _colour_regions(small, regions, rgb.shape, step)
+    colour_regions[blind] = -1
     kept = prune(colour_regions, measured, depth_range if method == "paper" else (0, math.inf), MIN_MEASURED)
-    filled = cloud_of(fill(measured, kept), measured, camera, step)
+    filled = cloud_of(fill(measured, kept), measured, rays, camera, step)
     least = (min_pixels or max(MIN_OBJECT * metres.size, LEAST_OBJECT)) / step**2
     if method == "paper":
         found = _fused_regions(filled, kept)

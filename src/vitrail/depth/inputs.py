@@ -9,7 +9,7 @@ from vitrail.core.arrays import Array, settled
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.depth.camera import Unit, metres_in
-from vitrail.formats.depth_maps import as_map, read_map
+from vitrail.formats.maps import as_map, read_map
 
 MapLike: TypeAlias = PathLike | Array
 

@@ -80,7 +80,7 @@ def _attributes(cloud: Cloud, lab: Array, parts: Array, owner: Array) -> dict[st
         "curvature": np.sqrt(5 * np.maximum(spread[:, 0] - noise**2, 0)) / (spread[:, 2] + width**2),
         "area": size * width**2 / slant,
         "compactness": perimeter**2 / size,
-        "colour": means(*lab.reshape(-1, 3)[cells].T),
+        "lab": means(*lab.reshape(-1, 3)[cells].T),
     }
 
 

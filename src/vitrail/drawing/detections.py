@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from vitrail.core.arrays import Array
+from vitrail.core.image import shrunk
 from vitrail.drawing.regions import LEAD, palette
 
 _COLOURS = palette(60)
@@ -64,14 +65,6 @@ def annotated(
         canvas[y0:y1, x0:x1] = caption
         covered.append((x0, y0, x1, y1))
     return canvas
-
-
-def shrunk(picture: Array, longest_side: int) -> Array:
-    """The picture, scaled down if it is longer than this."""
-    height, width = picture.shape[:2]
-    scale = longest_side / max(height, width)
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    return picture if scale >= 1 else cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
 def _caption(text: str, colour: tuple[int, ...], size: int) -> Array:

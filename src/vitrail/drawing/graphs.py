@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
@@ -28,7 +29,7 @@ def draw_graph(
     vertex_strength: ArrayLike = 1.0,
     arc_strength: ArrayLike = 1.0,
 ) -> Array:
-    """A (size, size, 3) picture. Vertices lie at their `x` and `y`, or the like, and have their `colour`.
+    """A (size, size, 3) picture. Vertices lie at their `x` and `y`, or the like, in their `colour` or `lab`.
 
     Args:
         y_up: Whether y grows upwards, as in a plot, and not downwards, as in a picture.
@@ -123,7 +124,9 @@ def _fitted(places: Array) -> Array:
 
 def _colours(graph: AttributedGraph) -> Array:
     colours = graph.vertex_attributes.get("colour", np.empty(0))
+    if (lab := graph.vertex_attributes.get("lab", np.empty(0))).shape[1:] == (3,) and len(lab):
+        colours = 255 * cv2.cvtColor(np.nan_to_num(lab[None]).astype(np.float32), cv2.COLOR_Lab2RGB)[0]
     if colours.shape != (graph.vertex_count, 3):
         return np.tile(PANE, (graph.vertex_count, 1))
-    bytes_: Array = np.nan_to_num(colours).clip(0, 255).astype(int)
+    bytes_: Array = np.nan_to_num(colours).clip(0, 255).round().astype(int)
     return bytes_

@@ -1,6 +1,5 @@
 """Photos with labelled objects, whichever tool labelled them."""
 
-import io
 import json
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from vitrail.core.arrays import Array
+from vitrail.core.decoding import open_upright
 from vitrail.core.errors import InputError
 from vitrail.core.image import as_rgba
 
@@ -44,8 +44,7 @@ class Photo:
 
     def rgba(self) -> Array:
         """The upright picture."""
-        with reading_as("as a picture within its annotations", self.path):
-            pixels = as_rgba(Image.open(io.BytesIO(self.embedded)) if self.embedded else self.path)
+        pixels = as_rgba(open_upright(self.path, self.embedded or None))
         self.check_size((pixels.shape[1], pixels.shape[0]))
         return pixels
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.core.files import PathLike
-from vitrail.core.image import files_in
+from vitrail.core.files import PathLike, files_in
 from vitrail.formats.graph_xml import Draft
 from vitrail.formats.graphml import read_graphml, write_graphml
 from vitrail.formats.gxl import read_cxl, read_gxl, settle_numerals, write_cxl, write_gxl

@@ -63,6 +63,11 @@ def notes_on(graph: AttributedGraph, label: str) -> dict[str, str]:
     return {"name": graph.name, **({"class": label} if label else {}), **circular}
 
 
+def literal(value: float) -> str:
+    """A number or a boolean as XML Schema and Java spell it."""
+    return str(value).lower().replace("nan", "NaN")
+
+
 def parse(path: Path) -> Element:
     """The root element, with namespaces taken off the tags. No DTD or outside entity is ever fetched."""
     try:

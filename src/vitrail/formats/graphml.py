@@ -1,4 +1,4 @@
-"""GraphML. It has no lists, so a vector `size` is held as the attributes `size[0]`, `size[1]` and so on."""
+"""GraphML. It has no lists, so a vector `size` is held as the attributes `size:0`, `size:1` and so on."""
 
 import math
 import re
@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
 from vitrail.core.errors import InputError
-from vitrail.formats.graph_xml import Draft, graphs_in, notes_on, parse, write_xml
+from vitrail.formats.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.records import records_of
 
-_COMPONENT = re.compile(r"(.+)\[(\d{1,4})\]")
+_COMPONENT = re.compile(r"(.+):(\d{1,4})")  # The schema allows no brackets in a name.
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _TYPE_NAMES = {bool: "boolean", int: "long", float: "double", str: "string"}
 _READERS: dict[str, Callable[[str], Any]] = {
     "boolean": lambda text: text.lower() in {"true", "1"},
@@ -41,7 +42,7 @@ def read_graphml(path: Path) -> list[Draft]:
         for edge in graph.iterfind("edge"):
             draft.ends.append((edge.get("source", ""), edge.get("target", "")))
             draft.arcs.append(_attributes(edge, keys, path))
-            draft.arc_directed.append({"true": True, "false": False}.get(edge.get("directed", ""), directed))
+            draft.arc_directed.append(_TRUTHS.get(edge.get("directed", ""), directed))
         drafts.append(draft)
     return drafts
 
@@ -104,8 +105,7 @@ def _attributes(element: Element, keys: dict[str, _Key], path: Path) -> dict[str
 def _add_attributes(element: Element, record: dict[str, Any], keys: dict[tuple[str, str, str], str]) -> None:
     for name, value in record.items():
         if isinstance(value, list):
-            _add_attributes(element, {f"{name}[{index}]": item for index, item in enumerate(value)}, keys)
+            _add_attributes(element, {f"{name}:{index}": item for index, item in enumerate(value)}, keys)
         else:
             key = keys.setdefault((element.tag, name, _TYPE_NAMES[type(value)]), f"d{len(keys)}")
-            text = value if isinstance(value, str) else str(value).lower().replace("nan", "NaN")
-            SubElement(element, "data", key=key).text = text
+            SubElement(element, "data", key=key).text = value if isinstance(value, str) else literal(value)

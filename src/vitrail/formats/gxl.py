@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from vitrail.core.errors import InputError
-from vitrail.formats.graph_xml import Draft, graphs_in, notes_on, parse, write_xml
+from vitrail.formats.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.records import records_of
 
@@ -139,4 +139,4 @@ def _add_value(parent: Element, value: Any) -> None:
     elif isinstance(value, str):
         SubElement(parent, "enum" if _NUMBER.fullmatch(value.strip()) else "string").text = value
     else:
-        SubElement(parent, type(value).__name__).text = str(value).lower()
+        SubElement(parent, type(value).__name__).text = literal(value)

@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import io
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from vitrail.core.arrays import Array
+from vitrail.core.decoding import open_upright
 from vitrail.formats.annotations import (
     Labelled,
     Photo,
@@ -24,6 +24,7 @@ from vitrail.formats.annotations import (
 from vitrail.formats.results import Record
 
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
+_NO_OBJECTS = ("__ignore__", "_background_")  # labels that LabelMe reserves
 _CIRCLE = np.exp(2j * np.pi * np.arange(90) / 90)
 
 
@@ -37,7 +38,7 @@ def labelme_photo(content: Any, path: Path, images: Path | None = None) -> Photo
     with reading_as("LabelMe", path):
         groups: dict[tuple[str, Any], list[Record]] = {}
         for index, shape in enumerate(content["shapes"]):
-            if shape.get("shape_type") not in _WITHOUT_AREA:
+            if shape.get("shape_type") not in _WITHOUT_AREA and shape["label"] not in _NO_OBJECTS:
                 group = ("alone", index) if shape.get("group_id") is None else shape["group_id"]
                 groups.setdefault((class_name(shape["label"]), group), []).append(shape)
         return Photo(
@@ -61,10 +62,8 @@ def _polygon(shape: Record) -> Array:
         ring: Array = points[0] + np.linalg.norm(points[1] - points[0]) * np.c_[_CIRCLE.real, _CIRCLE.imag]
         return ring
     if kind in ("rectangle", "mask"):
-        (x0, y0), (x1, y1) = (
-            points.min(0),
-            points.max(0) + (kind == "mask"),
-        )  # A mask includes its far corner.
+        far = points.max(0) + (kind == "mask")  # A mask includes its far corner.
+        (x0, y0), (x1, y1) = points.min(0), far
         return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
     return points
 
@@ -75,7 +74,7 @@ def _mask(shapes: list[Record], path: Path, window: Window) -> Array:
     with reading_as("LabelMe", path):
         for shape in shapes:
             if shape.get("shape_type") == "mask":
-                inside = np.asarray(Image.open(io.BytesIO(base64.b64decode(shape["mask"]))).convert("L")) > 0
-                x, y = _polygon(shape)[0].astype(int) - window[:2]
+                inside = np.asarray(open_upright(path, base64.b64decode(shape["mask"])).convert("L")) > 0
+                x, y = _polygon(shape)[0].round() - window[:2]
                 canvas.paste(255, (int(x), int(y)), Image.fromarray(inside))
     return np.asarray(canvas)

@@ -9,7 +9,8 @@ from PIL import Image
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, replacing
-from vitrail.core.image import open_upright, save_picture
+from vitrail.formats.maps import read_map, write_map
+from vitrail.formats.pictures import save_picture
 
 PNG_OUTSIDE = 0xFFFF
 _HIGHEST = {".png": PNG_OUTSIDE - 1, ".tif": 2**31 - 1, ".tiff": 2**31 - 1, ".npy": 2**31 - 1}
@@ -27,24 +28,17 @@ def write_labels(path: PathLike, labels: ArrayLike) -> None:
     values = _as_int32(values)
     if suffix == ".png":
         save_picture(path, values.astype(np.uint16))  # -1 wraps to PNG_OUTSIDE
-        return
-    with replacing(path) as draft, draft.open("w+b") as stream:
-        if suffix == ".npy":
-            np.save(stream, values)
-        else:
-            Image.fromarray(values).save(stream, "TIFF", compression="tiff_adobe_deflate")
+    elif suffix == ".npy":
+        write_map(path, values)
+    else:
+        with replacing(path) as draft:
+            Image.fromarray(values).save(draft, compression="tiff_adobe_deflate")
 
 
 def read_labels(path: PathLike) -> Array:
-    """The (h, w) int32 labels in a .png, .tiff or .npy file. A palette picture gives its indices."""
-    suffix = _suffix(path)
-    try:
-        values = np.load(path, mmap_mode="r") if suffix == ".npy" else np.asarray(open_upright(path))
-    except InputError:
-        raise
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{path} cannot be read as an array: {error}") from error
-    _check(path, np.asarray(values))
+    """The (h, w) int32 labels in a .png, .tiff or .npy file. A PNG with a palette gives its indices."""
+    suffix, values = _suffix(path), read_map(path, indices=True)
+    _check(path, values)
     if values.max() > _HIGHEST[".npy"]:
         raise InputError(f"{path} holds labels past 32 bits: number them from 0")
     labels = _as_int32(values)

@@ -1,15 +1,24 @@
-"""Pictures as the bytes of a file."""
+"""Pictures as files, and as their bytes."""
 
 from pathlib import Path
 
 import cv2
-import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 from vitrail.core.arrays import Array
+from vitrail.core.decoding import turn_of
 from vitrail.core.errors import InputError
+from vitrail.core.files import PathLike, replacing
+from vitrail.core.image import shrunk
 
 NOTEBOOK_SIDE = 1024  # pixels
+_PLAIN_FORMATS = {".jpg": ("JPEG", "MPO"), ".jpeg": ("JPEG", "MPO"), ".png": ("PNG",)}
+
+
+def save_picture(path: PathLike, pixels: Array) -> None:
+    """Write an array in the format that the suffix names, atomically."""
+    with replacing(path) as draft:
+        Image.fromarray(pixels).save(draft, quality=92, compress_level=2)
 
 
 def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
@@ -24,9 +33,7 @@ def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
 
 def for_notebook(rgb: Array) -> bytes:
     """A PNG that is no larger than a notebook shows."""
-    shown = Image.fromarray(rgb)
-    shown.thumbnail((NOTEBOOK_SIDE, NOTEBOOK_SIDE))
-    return encoded(np.asarray(shown), "PNG")
+    return encoded(shrunk(rgb, NOTEBOOK_SIDE), "PNG")
 
 
 def plain_copy(path: Path | None, rgb: Array) -> tuple[str, bytes]:
@@ -36,10 +43,11 @@ def plain_copy(path: Path | None, rgb: Array) -> tuple[str, bytes]:
     """
     if path is not None:
         with Image.open(path) as picture:
-            upright = picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
+            upright = turn_of(picture) is None
             plain = picture.mode in ("RGB", "L") and not picture.has_transparency_data
-            photo = picture.format in ("JPEG", "MPO")
-        if upright and plain and path.suffix.lower() in (".jpg", ".jpeg", ".png"):
+            plain &= picture.format in _PLAIN_FORMATS.get(path.suffix.lower(), ())
+            photo = picture.format in _PLAIN_FORMATS[".jpg"]
+        if upright and plain:
             return path.suffix, path.read_bytes()
         if not photo:
             return ".png", encoded(rgb, "PNG")

@@ -5,7 +5,6 @@ which other readers pass over.
 """
 
 import json
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -88,11 +87,12 @@ def write_tudataset(folder: Path, graphs: Sequence[AttributedGraph], classes: Se
 
 def _table(prefix: str, part: str, kind: type, columns: int | None = None) -> Array:
     path = Path(f"{prefix}_{part}.txt")
+    if not path.stat().st_size:  # as that of the arcs, in a data set that has none
+        return np.empty((0, columns or 1), kind)
     try:
-        with warnings.catch_warnings(action="ignore"):  # A data set without arcs has an empty file.
-            table: Array = np.loadtxt(
-                path, kind, comments=None, delimiter=",", ndmin=2, encoding="utf-8-sig", quotechar='"'
-            )
+        table: Array = np.loadtxt(
+            path, kind, comments=None, delimiter=",", ndmin=2, encoding="utf-8-sig", quotechar='"'
+        )
     except ValueError as error:
         raise InputError(f"{path.name}: {error}") from error
     if columns and table.size and table.shape[1] != columns:

@@ -1,6 +1,5 @@
 """A view of an object as the adjacency graph of its regions."""
 
-import math
 import os
 
 import cv2
@@ -8,7 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.core.image import ImageLike, as_rgba
+from vitrail.core.image import ImageLike, as_rgba, shrunk
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.adjacency import region_graph
 from vitrail.regions.segmenting import segment
@@ -31,7 +30,7 @@ def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -
         hue_only: Give the paper's graph instead, whose only attribute is each region's mean `hue` in degrees.
     """
     name = str(image) if isinstance(image, str | os.PathLike) else ""
-    rgb, inside = _shrunk(as_rgba(image))
+    rgb, inside = _at_working_size(as_rgba(image))
     if not inside.any():
         raise InputError(f"{name or 'the picture'} is wholly transparent")
     found = segment(rgb, regions=regions, mask=None if inside.all() else inside)
@@ -74,12 +73,9 @@ def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -
     )
 
 
-def _shrunk(rgba: Array) -> tuple[Array, Array]:
+def _at_working_size(rgba: Array) -> tuple[Array, Array]:
     """The colours and the mask at working size. Colours under transparency do not bleed in."""
-    scale = SIDE / max(rgba.shape[:2])
-    if scale < 1:
-        size = math.ceil(rgba.shape[1] * scale - 1e-9), math.ceil(rgba.shape[0] * scale - 1e-9)
-        weighted = cv2.resize(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size, interpolation=cv2.INTER_AREA)
-        rgba = cv2.cvtColor(weighted, cv2.COLOR_mRGBA2RGBA)
+    if max(rgba.shape[:2]) > SIDE:
+        rgba = cv2.cvtColor(shrunk(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), SIDE), cv2.COLOR_mRGBA2RGBA)
     inside = rgba[..., 3] >= OPAQUE
     return rgba[..., :3] * inside[..., None], inside

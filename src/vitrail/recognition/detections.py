@@ -10,10 +10,8 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.drawing.detections import annotated
-from vitrail.formats.pictures import encoded
+from vitrail.formats.pictures import NOTEBOOK_SIDE, encoded
 from vitrail.formats.results import Record
-
-NOTEBOOK_SIDE = 1024  # pixels
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.core.threads import spreading
 from vitrail.drawing.regions import palette
+from vitrail.drawing.views import square_around, view_of
 from vitrail.formats.pictures import for_notebook
 from vitrail.recognition.catalogue import Catalogue, catalogue_of
 from vitrail.recognition.confidence import MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
@@ -34,6 +35,7 @@ Stage = Literal[
 
 SAME_OBJECT = 0.4  # overlap of two boxes
 PANEL = 420  # pixels along each side of the two panels
+MARGIN = 0.2  # of a place's size, on each side of it
 _UNLABELLED, _POSE = (170, 170, 170), (255, 0, 255)
 
 
@@ -195,11 +197,9 @@ def _panels(trail: _Trail, models: Sequence[Model], picture: Array) -> Array:
 
 
 def _panel(picture: Array, box: Array, lines: Sequence[tuple[Array, Sequence[int]]]) -> Array:
-    scale = PANEL / (1.4 * (box[2:] - box[:2]).max())
-    shift = PANEL / 2 - scale * (box[:2] + box[2:]) / 2
-    warp = np.c_[scale * np.eye(2), shift + (scale - 1) / 2]  # OpenCV counts from pixel centres
-    panel = cv2.warpAffine(picture, warp, (PANEL, PANEL), flags=cv2.INTER_CUBIC, borderValue=(255, 255, 255))
+    to_picture = square_around(box, MARGIN, PANEL)
+    panel, to_panel = view_of(picture, to_picture, PANEL, outside=255), np.linalg.inv(to_picture)
     for points, colour in lines:
-        fixed = np.rint(np.clip(points * scale + shift - 0.5, -1e5, 1e5) * 8).astype(np.int32)
+        fixed = np.rint(np.clip(posed(points, to_panel) - 0.5, -1e5, 1e5) * 8).astype(np.int32)
         cv2.polylines(panel, [fixed], True, colour, 1 if colour is _UNLABELLED else 2, cv2.LINE_AA, 3)
     return panel

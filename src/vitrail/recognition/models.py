@@ -9,6 +9,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
+from vitrail.core.image import shrunk
 
 WORKING_SIDE = 256  # pixels along the longer side of an object, at most
 REDUCED_SIDE = 128
@@ -45,7 +46,7 @@ class Figure:
     @cached_property
     def reduced(self) -> Array:
         """The cutout at a size from which small views are quicker to make."""
-        return _at_most(self.cutout, REDUCED_SIDE)
+        return shrunk(self.cutout, REDUCED_SIDE)
 
     def fitted(self, size: float, longest: float) -> Array:
         """The whole width and height that have the area of a square of this size, but are no longer."""
@@ -145,7 +146,7 @@ def _is_flat(rgba: Array) -> bool:
 def _figure(cutout: Array, box: Box, hull: Array, ground: Colour | None, transparent: bool) -> Figure:
     if transparent:
         cutout = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
-    area, cutout = cutout[..., 3].size, _at_most(cutout, WORKING_SIDE)
+    area, cutout = cutout[..., 3].size, shrunk(cutout, WORKING_SIDE)
     if transparent:
         sums = cv2.sumElems(cutout)
         ground = (0, 0, 0) if sum(sums[:3]) / 3 > 0.75 * sums[3] else (255, 255, 255)
@@ -158,12 +159,6 @@ def _figure(cutout: Array, box: Box, hull: Array, ground: Colour | None, transpa
         and cutout[..., 3].mean() / 255 > BADGE * cv2.contourArea(hull.astype(np.float32)) / area
     )
     return Figure(box, hull, cutout, ground, transparent, _is_one_colour(cutout, transparent or badge))
-
-
-def _at_most(picture: Array, longest: int) -> Array:
-    shrink = min(1.0, longest / max(picture.shape[:2]))
-    sides = [max(1, round(side * shrink)) for side in picture.shape[1::-1]]
-    return cv2.resize(picture, sides, interpolation=cv2.INTER_AREA)
 
 
 def _stretched(cutout: Array, ground: Colour | None) -> tuple[Array, Colour | None]:

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from vitrail.core.arrays import Array
+from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
-from vitrail.core.files import PathLike
-from vitrail.core.image import PICTURE_SUFFIXES, ImageLike, as_rgba, files_in
+from vitrail.core.files import PathLike, files_in
+from vitrail.core.image import ImageLike, as_rgba
 from vitrail.formats.annotations import Labelled, Photo, Window, class_name, read_json
 from vitrail.formats.coco import coco_photos
 from vitrail.formats.labelme import is_labelme, labelme_photo

@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image
 
 from vitrail.core.arrays import Array, settled
+from vitrail.core.decoding import open_upright
 from vitrail.core.errors import InputError
-from vitrail.core.image import ImageLike, as_rgba, open_upright
+from vitrail.core.image import ImageLike, as_rgba
 
 Mask: TypeAlias = ImageLike
 
