@@ -8,7 +8,7 @@ from vitrail.batch.inputs import Shot
 from vitrail.batch.resuming import Product
 from vitrail.formats.graph_files import holds_graphs, read_graphs
 from vitrail.prototypes.classifier import PrototypeClassifier
-from vitrail.prototypes.pictures import picture_graph
+from vitrail.prototypes.examples import picture_graph
 
 
 @dataclass(frozen=True)

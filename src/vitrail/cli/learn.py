@@ -1,13 +1,10 @@
 """`vitrail learn`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from vitrail.cli.compiling import announce_compilation
 from vitrail.core.errors import InputError
-
-if TYPE_CHECKING:
-    from vitrail.graphs.attributed import AttributedGraph
 
 MAX_DRAWN = 400  # classes
 
@@ -42,6 +39,7 @@ def learn(
     from vitrail.formats.graph_files import holds_graphs
     from vitrail.formats.pictures import save_picture
     from vitrail.prototypes.classifier import PrototypeClassifier
+    from vitrail.prototypes.examples import examples_in
 
     if out.is_dir() or holds_graphs(out) or out.suffix.lower() in {*PICTURE_SUFFIXES, ".dat"}:
         raise InputError(
@@ -52,31 +50,10 @@ def learn(
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, not {seed}")
     announce_compilation()
-    graphs, classes = _examples(data, faces)
+    graphs, classes = examples_in(data, faces)
     classifier = PrototypeClassifier(synthesis=synthesis, threshold=threshold, random_state=seed)
     classifier.fit(graphs, classes).save(out)
     print(f"Learned {len(classifier.classes_)} classes from {len(graphs)} graphs: {out}")
     if draw:
         drawn = list(classifier.prototypes_.items())[:MAX_DRAWN]
         save_picture(draw, sheet([own[0].draw(title=name, y_up=y_up) for name, own in drawn]))
-
-
-def _examples(data: Path, faces: Path | None) -> tuple[list["AttributedGraph"], list[str]]:
-    from vitrail.core.decoding import PICTURE_SUFFIXES
-    from vitrail.core.files import files_in
-    from vitrail.formats.graph_files import holds_graphs, read_graphs
-    from vitrail.prototypes.pictures import picture_graph
-
-    if not data.is_dir() or holds_graphs(data):
-        graphs, classes = read_graphs(data)
-        return graphs, classes.tolist()
-    pictures = files_in(data, PICTURE_SUFFIXES)
-    if not pictures:
-        raise InputError(f"{data} holds no pictures and no graphs")
-    names = [picture.relative_to(data).parts for picture in pictures]
-    if all(len(parts) == 1 for parts in names):
-        raise InputError(f"{data} has no subfolders: put the pictures of each class in a folder of its name")
-    for picture, parts in zip(pictures, names, strict=True):
-        if len(parts) == 1:
-            raise InputError(f"{picture} has no class: move it into a class's folder, or out of {data}")
-    return [picture_graph(picture, faces) for picture in pictures], [parts[0] for parts in names]

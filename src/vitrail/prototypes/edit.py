@@ -11,6 +11,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.kernel import kernel
+from vitrail.core.threads import spreading
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.records import records_of
 from vitrail.prototypes.many import BLOCK_ELEMENTS, Effort, match_many
@@ -97,6 +98,7 @@ def edit_distances(
     *,
     costs: EditCosts | None = None,
     work: int = 100_000,
+    threads: int | None = None,
 ) -> tuple[Array, Array]:
     """The edit distance from each graph to each other one, and a lower bound. Where they meet, it is exact.
 
@@ -104,15 +106,16 @@ def edit_distances(
         others: By default, the graphs themselves.
         costs: Unit costs by default. Substitutions must be weights here, not functions.
         work: The table entries that each pair may visit. The default takes up to about a millisecond.
+        threads: How many to use; all cores by default. The result does not depend on it.
     """
     rows, costs = checked_graphs(graphs), costs or EditCosts()
     columns = rows if others is None else checked_graphs(others)
     if not rows or not columns:
         return np.empty((len(rows), len(columns))), np.empty((len(rows), len(columns)))
     layout = layout_of(rows + columns)
-    found = match_many(
-        pack(rows, layout), edit_blocks(pack(columns, layout), layout, costs), Effort(int(work))
-    )
+    targets = edit_blocks(pack(columns, layout), layout, costs)
+    with spreading(threads) as spread:
+        found = match_many(pack(rows, layout), targets, Effort(int(work)), spread)
     return found.cost, found.lower_bound.clip(0)
 
 

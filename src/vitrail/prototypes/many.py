@@ -7,6 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.kernel import inline, kernel
+from vitrail.core.threads import Spread, serially
 from vitrail.prototypes.constraints import UNCONSTRAINED, Constraints
 from vitrail.prototypes.packing import Packed, Structure, batches
 from vitrail.prototypes.problem import Tables, change_of, problem_of
@@ -41,14 +42,15 @@ class Matches(NamedTuple):
     mapping: Array  # (vertices of all graphs,) int32: into each graph's cheapest target
 
 
-def match_many(graphs: Packed, blocks: Sequence[Targets], effort: Effort) -> Matches:
+def match_many(
+    graphs: Packed, blocks: Sequence[Targets], effort: Effort, spread: Spread = serially
+) -> Matches:
     """Match every graph to every target of every block."""
     widest = max(int(block.structure.sizes.sum()) for block in blocks)
     chunks = batches(graphs.structure.sizes, TABLE_ENTRIES / (widest + 1))
-    found = [
-        _match_chunk(chunk, blocks, effort)
-        for chunk in (map(graphs.take, chunks) if len(chunks) > 1 else [graphs])
-    ]
+    if len(chunks) <= 1:
+        return _match_chunk(graphs, blocks, effort)
+    found = spread(lambda chunk: _match_chunk(graphs.take(chunk), blocks, effort), chunks)
     return Matches(*map(np.concatenate, zip(*found, strict=True)))
 
 

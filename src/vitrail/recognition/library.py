@@ -89,14 +89,15 @@ class Library:
     ) -> Detections:
         """Find the library's objects in a picture.
 
-        min_confidence: leave out weaker detections; 0 keeps all.
-        max_angle: degrees from upright, either way.
-        min_size, max_size: pixels along the object's longer side.
-        area: search only the box x0, y0, x1, y1.
-        colour: False goes by shape alone.
-        threads: how many to use; all cores by default.
-        regions: a segmentation of the picture, or its labels, to use in place of its level sets.
-        method: variants of the stages, the paper's among them.
+        Args:
+            min_confidence: Leave out weaker detections; 0 keeps all.
+            max_angle: Degrees from upright, either way.
+            min_size, max_size: Pixels along the object's longer side.
+            area: Search only the box x0, y0, x1, y1.
+            colour: False goes by shape alone.
+            threads: How many to use; all cores by default.
+            regions: A segmentation of the picture, or its labels, to use in place of its level sets.
+            method: Variants of the stages, the paper's among them.
         """
         if not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence is {min_confidence}: give a number from 0 to 1")
