@@ -4,6 +4,8 @@ The paper compares `Bi Bj^-1` in scene and model. The two are equal exactly when
 the same pose, so that is what is measured here, in units that say how precise each frame is.
 """
 
+import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +29,10 @@ MAX_DISAGREEMENT = 11.0  # chi squared
 MIN_IGNITION = -2.0  # evidence: two weaker candidates cannot lift each other above the null label
 MAX_LINKS = 48  # per candidate, on average
 _HEAD_START = 200  # candidates' worth of links, so that the first in the sweep are not cut short
+STRIP, MAX_STRIPS = 64, 64  # The sweep takes a picture in upright strips of so many pixels, or wider ones.
+PARTS = 4  # of the sweep, whatever the number of threads
 
-_PLACE = np.dtype(
-    [("x", "f4"), ("y", "f4"), ("radius", "f4"), ("scale", "f4"), ("model", "i4"), ("strong", "i4")]
-)
+_PLACE = np.dtype([("x", "f4"), ("y", "f4"), ("radius", "f4"), ("scale", "f4"), ("strong", "?")], align=True)
 _PAIR = np.dtype([("one", "u4"), ("other", "u4"), ("compatibility", "f4")])
 
 
@@ -42,13 +44,36 @@ class Links(NamedTuple):
     compatibility: Array
 
 
+class _Sweep(NamedTuple):
+    """The candidates model by model, strip by strip within each, and top to bottom within those."""
+
+    order: Array
+    places: Array  # in that order
+    starts: Array  # of each model's strips
+    strips: int
+    width: float  # of one, in pixels
+
+
 def links_between(candidates: Array, regions: Regions, labels: Labels, spread: Spread = serially) -> Links:
     """Link every two candidates that are neighbours and agree. Regions must be sorted top to bottom."""
-    models = labels.facts["model"][candidates["label"]].astype(np.uint32)
-    by_model, starts = counting_order(models, int(labels.facts["model"][-1]) + 1)
-    halves = np.array_split(by_model, [starts[np.searchsorted(starts, len(models) // 2)]])
-    pairs = spread(lambda half: _pairs(candidates, regions, labels, half), halves)
+    sweep = _sweep_of(candidates, regions, labels)
+    parts = list(pairwise(len(candidates) * part // PARTS for part in range(PARTS + 1)))
+    pairs = spread(lambda part: _pairs(candidates, regions, labels, sweep, *part), parts)
     return _both_ways(joined(pairs), len(candidates))
+
+
+def _sweep_of(candidates: Array, regions: Regions, labels: Labels) -> _Sweep:
+    places, region, label = np.empty(len(candidates), _PLACE), candidates["region"], candidates["label"]
+    places["x"], places["y"] = regions.outlines["centre"].take(region, axis=0).T
+    places["radius"] = regions.outlines["radius"].take(region)
+    places["scale"] = places["radius"] / labels.outlines["radius"].take(label)
+    places["strong"] = candidates["evidence"] > MIN_IGNITION
+    extent = float(places["x"].max(initial=0)) + 1
+    strips = min(math.ceil(extent / STRIP), MAX_STRIPS)
+    strip = (places["x"].clip(0) / (extent / strips)).astype(np.int32)
+    keys = (labels.facts["model"].take(label) * strips + strip).astype(np.uint32)
+    order, starts = counting_order(keys, (int(labels.facts["model"][-1]) + 1) * strips)
+    return _Sweep(order, places.take(order), starts, strips, extent / strips)
 
 
 @kernel
@@ -69,44 +94,40 @@ def no_links(candidates: Array) -> Links:
 
 
 @vector_kernel
-def _pairs(candidates: Array, regions: Regions, labels: Labels, order: Array) -> Array:
-    """Sweep the candidates in `order`, which runs model by model, and top to bottom within each."""
-    places = np.empty(len(order), _PLACE)
-    for i, index in enumerate(order):
-        outline, label, place = (
-            regions.outlines[candidates[index]["region"]],
-            candidates[index]["label"],
-            places[i],
-        )
-        place["x"], place["y"], place["radius"] = (
-            outline["centre"][0],
-            outline["centre"][1],
-            outline["radius"],
-        )
-        place["scale"], place["model"] = (
-            outline["radius"] / labels.outlines[label]["radius"],
-            labels.facts[label]["model"],
-        )
-        place["strong"] = candidates[index]["evidence"] > MIN_IGNITION
-    pairs, count = np.empty(MAX_LINKS * (len(order) + _HEAD_START), _PAIR), 0
-    for i, here in enumerate(places):
-        reach, room = NEIGHBOURHOOD * here["radius"], MAX_LINKS * (i + _HEAD_START)
-        for step in (-1, 1):
-            for j in range(i + step, len(order) if step > 0 else -1, step):
-                there = places[j]
-                if there["model"] != here["model"] or abs(there["y"] - here["y"]) > reach:
+def _pairs(
+    candidates: Array, regions: Regions, labels: Labels, sweep: _Sweep, first: int, last: int
+) -> Array:
+    """The links from a part of the sweep to smaller regions."""
+    pairs, count = np.empty(MAX_LINKS * (last - first + _HEAD_START), _PAIR), 0
+    for i in range(first, last):
+        here, large = sweep.places[i], candidates[sweep.order[i]]
+        reach, room = NEIGHBOURHOOD * here["radius"], MAX_LINKS * (i - first + _HEAD_START)
+        own = labels.facts[large["label"]]["model"] * sweep.strips
+        left, right = int((here["x"] - reach) / sweep.width), int((here["x"] + reach) / sweep.width)
+        for strip in range(own + max(left, 0), own + min(right + 1, sweep.strips)):
+            for j in range(_first_below(sweep, strip, here["y"] - reach), sweep.starts[strip + 1]):
+                there = sweep.places[j]
+                if there["y"] > here["y"] + reach:
                     break
-                smaller = (there["radius"] < here["radius"] + 1e-4 * step) & (
-                    abs(there["x"] - here["x"]) <= reach
-                )
-                smaller &= (here["strong"] | there["strong"]) > 0
+                smaller = (there["radius"] < here["radius"]) | ((there["radius"] == here["radius"]) & (j > i))
+                smaller &= (abs(there["x"] - here["x"]) <= reach) & (here["strong"] | there["strong"])
                 if smaller & (0.6 * here["scale"] < there["scale"]) & (there["scale"] < 1.65 * here["scale"]):
-                    disagreement = _disagreement(candidates[order[i]], candidates[order[j]], regions, labels)
+                    disagreement = _disagreement(large, candidates[sweep.order[j]], regions, labels)
                     if disagreement < MAX_DISAGREEMENT and count < room:
                         pair, count = pairs[count], count + 1
-                        pair["one"], pair["other"] = order[i], order[j]
+                        pair["one"], pair["other"] = sweep.order[i], sweep.order[j]
                         pair["compatibility"] = PERFECT * np.exp(-disagreement / 2)
     return pairs[:count]
+
+
+@inline
+def _first_below(sweep: _Sweep, strip: int, y: float) -> int:
+    """Where the part of a strip from this height down starts."""
+    low, high = sweep.starts[strip], sweep.starts[strip + 1]
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if sweep.places[middle]["y"] < y else (low, middle)
+    return int(low)
 
 
 @inline
