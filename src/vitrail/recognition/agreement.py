@@ -176,9 +176,9 @@ def _compare_colours(probe: Record, work: Record, one_colour: bool, found: Recor
         for i in range(count):
             k, s = known[i] - known_mean, seen[i] - seen_mean
             kk, ks, ss = kk + weights[i] * k * k, ks + weights[i] * k * s, ss + weights[i] * s * s
+        ks, ss = ks / work["gains"][channel], ss / work["gains"][channel] ** 2
         if channel:
-            colour, known_colour = colour + ks / CHROMA_WEIGHT, known_colour + kk
-            seen_colour += ss / CHROMA_WEIGHT**2
+            colour, known_colour, seen_colour = colour + ks, known_colour + kk, seen_colour + ss
         else:
             light, known_light, seen_light = ks, kk, ss
     found["light"], found["hue"] = (

@@ -17,6 +17,7 @@ MAX_STEP = 2.5  # template pixels
 OUTLIER = 4.0  # mean square residuals at which a pixel counts half
 GLARE = 1.3  # times the brightness that white would have in the object's light
 HIDDEN_FROM = 0.55  # of the way from the centre to a side of the box
+CALM = 0.03  # of the variance that a mark explains: a channel whose residual is less counts in full
 HIDING_COST = 1.5  # how many times better the rest must fit
 _SIDES = np.array([(0, 0), *SIDES], np.float32)  # The first hides nothing.
 
@@ -43,12 +44,15 @@ def look(pyramid: Pyramid, probe: Record, work: Record, one_colour: bool, afresh
     if not one_colour:
         _dim_glare(probe, work)
     if afresh:
+        _weigh_channels(probe, work, one_colour)
         _hide_a_side(probe, work)
+    y_gain, u_gain, v_gain = work["gains"][0], work["gains"][1], work["gains"][2]
     for i in range(count):
         probe["inside"][i] *= work["shown"][i]
         work["weight"][i] = work["prior"][i] * work["trust"][i] * probe["inside"][i]
-        probe["yuv"][1, i] *= np.float32(CHROMA_WEIGHT)
-        probe["yuv"][2, i] *= np.float32(CHROMA_WEIGHT)
+        probe["yuv"][0, i] *= y_gain
+        probe["yuv"][1, i] *= u_gain
+        probe["yuv"][2, i] *= v_gain
     _fit_colours(probe, work)
     _weigh_residuals(probe, work)
 
@@ -72,6 +76,51 @@ def _dim_glare(probe: Record, work: Record) -> None:
 
 
 @inline
+def _weigh_channels(probe: Record, work: Record, one_colour: bool) -> None:
+    """Set the gains, and put in the first row of scratch what should follow the template's brightness.
+
+    A bare mark may lie on any ground, and be as bright as it. A channel in which that ground is busy counts less.
+    """
+    count, gains, sums, telling = work["count"], work["gains"], work["system"], work["scratch"][0]
+    gains[0], gains[1], gains[2] = 1, CHROMA_WEIGHT, CHROMA_WEIGHT
+    if not one_colour:
+        for i in range(count):
+            telling[i] = probe["yuv"][0, i]
+        return
+    weights, known = work["weighted"], work["planes"][0]
+    total = mean = spread = np.float32(1e-3)
+    for i in range(count):
+        weights[i] = work["prior"][i] * probe["inside"][i]
+        total, mean, spread = (
+            total + weights[i],
+            mean + weights[i] * known[i],
+            spread + weights[i] * known[i] ** 2,
+        )
+    mean /= total
+    spread, signal = spread / total - mean * mean + 1, 0.0
+    for channel in range(3):
+        seen, s, ks, ss = probe["yuv"][channel], np.float32(0), np.float32(0), np.float32(0)
+        for i in range(count):
+            s, ks, ss = (
+                s + weights[i] * seen[i],
+                ks + weights[i] * known[i] * seen[i],
+                ss + weights[i] * seen[i] ** 2,
+            )
+        step = gains[channel] * (ks - mean * s) / total / np.sqrt(spread)
+        sums[0, channel], signal = step, signal + step * step
+        sums[1, channel] = max(gains[channel] ** 2 * (ss / total - (s / total) ** 2) - step * step, 0.0)
+    floor = CALM * signal + 1
+    least = min(sums[1, 0], sums[1, 1], sums[1, 2]) + floor
+    for channel in range(3):
+        share = np.sqrt(least / (sums[1, channel] + floor))
+        gains[channel] *= share
+        sums[0, channel] *= share * gains[channel] / np.sqrt(signal + 1e-3)
+    y, u, v = np.float32(sums[0, 0]), np.float32(sums[0, 1]), np.float32(sums[0, 2])
+    for i in range(count):
+        telling[i] = y * probe["yuv"][0, i] + u * probe["yuv"][1, i] + v * probe["yuv"][2, i]
+
+
+@inline
 def _hide_a_side(probe: Record, work: Record) -> None:
     """Leave out one side of the object if the rest then fits much better, so that it cannot drag the pose."""
     half_width = np.float32((work["width"] / 2 - MARGIN) / work["unit"])
@@ -88,7 +137,7 @@ def _hide_a_side(probe: Record, work: Record) -> None:
             w, known, seen = (
                 shown * work["prior"][i] * probe["inside"][i],
                 work["planes"][0, i],
-                probe["yuv"][0, i],
+                work["scratch"][0, i],
             )
             n, t, s = n + w, t + w * known, s + w * seen
             tt, ts, ss = tt + w * known * known, ts + w * known * seen, ss + w * seen * seen

@@ -21,6 +21,8 @@ RING_SCALES = np.array([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.1, 1.26], np.float32)
 PATTERN_BLUR = 0.12  # radii: finer detail does not survive an imperfect frame
 MEAN_WEIGHT = 0.6  # of each ring's mean, which says little: every region differs from its surround
 INK = 0.25  # a strong colour counts as darker than a grey of its brightness, as yellow on white must
+MIN_VIVID = 12.0  # grey levels of chroma across a boundary
+UNEVEN = 2.0  # times that step's relative variance along the boundary, which the step in light must have
 NOISE = 0.5  # grey levels
 KEY_SIZE = 40
 KEY_SHAPE_WEIGHT = 2.5
@@ -37,7 +39,8 @@ ATTRIBUTES = np.dtype(
         ("colour", "f4", 3),  # YUV just inside the boundary
         ("step", "f4", 3),  # its change across the boundary, relative to the brightness there
         ("key", "f4", (2, KEY_SIZE)),  # per zone: what stays the same when the region turns
-        ("padding", "f4", 4),  # to whole cache lines
+        ("vivid", "i4"),  # 1 if its colour sets it off from its surround more clearly than its light does
+        ("padding", "f4", 3),  # to whole cache lines
     ]
 )
 
@@ -68,15 +71,20 @@ _POINTS = _EDGE + SAMPLES
 _PROBE = probe_type(_POINTS)
 
 
-def describe(outlines: Array, pyramid: Pyramid) -> Regions:
-    """Measure the attributes of outlines in the picture that they came from."""
+def describe(outlines: Array, pyramid: Pyramid, *, by_colour: bool = False) -> Regions:
+    """Measure the attributes of outlines in the picture that they came from.
+
+    With `by_colour`, a region's pattern is not that of light, but of the colour that sets it off.
+    """
     attributes = aligned(len(outlines), ATTRIBUTES)
-    _describe(outlines, pyramid, attributes, aligned(1, _PROBE), np.zeros(SAMPLES, np.float32))
+    _describe(outlines, pyramid, by_colour, attributes, aligned(1, _PROBE), np.zeros(SAMPLES, np.float32))
     return Regions(outlines, attributes)
 
 
 @vector_kernel
-def _describe(outlines: Array, pyramid: Pyramid, attributes: Array, probes: Array, hull: Array) -> None:
+def _describe(
+    outlines: Array, pyramid: Pyramid, by_colour: bool, attributes: Array, probes: Array, hull: Array
+) -> None:
     probe = probes[0]
     for index in range(len(outlines)):
         outline, found = outlines[index], attributes[index]
@@ -84,6 +92,7 @@ def _describe(outlines: Array, pyramid: Pyramid, attributes: Array, probes: Arra
         sample(pyramid, octave_for(pyramid, 0.13 * outline["radius"]), probe, _POINTS)
         _measure_boundary(outline, found)
         _measure_colour(probe, found)
+        _shade(probe, by_colour, found)
         _measure_pattern(probe, found)
         _make_keys(found)
 
@@ -154,13 +163,28 @@ def _measure_colour(probe: Record, found: Record) -> None:
 
 
 @inline
-def _measure_pattern(probe: Record, found: Record) -> None:
-    light, step = probe["x"], np.float32(0)
+def _shade(probe: Record, by_colour: bool, found: Record) -> None:
+    """Put the values that make the pattern in place of the probe's x."""
+    light, yuv, pairs = probe["x"], probe["yuv"], np.float32(SAMPLES // 2)
     for i in range(_POINTS):
-        light[i] = probe["yuv"][0, i] - np.float32(INK) * (abs(probe["yuv"][1, i]) + abs(probe["yuv"][2, i]))
+        light[i] = yuv[0, i] - np.float32(INK) * (abs(yuv[1, i]) + abs(yuv[2, i]))
+    step = u = v = squares = colour_squares = np.float32(0)
     for i in range(_EDGE, _POINTS, 2):
-        step += light[i] - light[i + 1]
-    found["polarity"] = 1 if step >= 0 else -1
+        rise, du, dv = light[i] - light[i + 1], yuv[1, i] - yuv[1, i + 1], yuv[2, i] - yuv[2, i + 1]
+        step, u, v = step + rise / pairs, u + du / pairs, v + dv / pairs
+        squares, colour_squares = squares + rise * rise / pairs, colour_squares + (du * du + dv * dv) / pairs
+    chroma = np.sqrt(u * u + v * v)
+    even, evenly_coloured = step * step / (squares + 1), chroma * chroma / (colour_squares + 1)
+    found["vivid"] = chroma > MIN_VIVID and 1 - even > UNEVEN * (1 - evenly_coloured)
+    found["polarity"] = 1 if step >= 0 or by_colour else -1
+    if by_colour:
+        for i in range(_POINTS):
+            light[i] = (u * yuv[1, i] + v * yuv[2, i]) / (chroma + np.float32(1e-3))
+
+
+@inline
+def _measure_pattern(probe: Record, found: Record) -> None:
+    light = probe["x"]
     level = weight = energy = 0.0
     for ring in range(RINGS):
         real, imaginary = filled(0), filled(0)

@@ -27,6 +27,7 @@ class Catalogue(NamedTuple):
     classes: Array  # (models,): equal for models of one name
     hulls: Array  # (models, 24, 2): each figure's extreme points
     anchors: Array  # (models, 2): the labels of its two largest clear regions
+    has_marks: bool  # of one colour
 
 
 def catalogue_of(
@@ -46,7 +47,15 @@ def catalogue_of(
     attributes.view(np.uint8)[:] = labels.attributes.view(np.uint8)
     labels = labels._replace(attributes=attributes)
     hulls = np.array([figure.hull[(figure.hull @ _DIRECTIONS).argmax(0)] for figure in figures])
-    return Catalogue(labels, index_of(labels), templates_of(figures), classes, hulls, np.array(anchors))
+    return Catalogue(
+        labels,
+        index_of(labels),
+        templates_of(figures),
+        classes,
+        hulls,
+        np.array(anchors),
+        any(figure.one_colour for figure in figures),
+    )
 
 
 def _anchors(labels: Labels) -> Array:

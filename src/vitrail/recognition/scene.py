@@ -74,6 +74,12 @@ def listed(scene: Scene, outlines: Array, breadth: Breadth) -> Graph:
     def task(start: int) -> tuple[Array, Array]:
         regions = describe(outlines[start : start + size], scene.pyramid)
         candidates = label_lists(regions, labels, lookup, scene.limits, scene.method, breadth)
+        if scene.catalogue.has_marks:  # Its colour alone may set a bare mark off from a busy ground.
+            vivid = np.flatnonzero(regions.attributes["vivid"])
+            again = describe(regions.outlines.take(vivid), scene.pyramid, by_colour=True)
+            more = label_lists(again, labels, lookup, scene.limits, scene.method, breadth)
+            more["region"] = vivid[more["region"]]
+            candidates = joined([candidates, more.compress(labels.facts["any_colour"][more["label"]])])
         candidates["region"] += start
         return regions.attributes[["step"]].astype(_RELATED), candidates
 

@@ -33,6 +33,7 @@ WORK = np.dtype(
         ("warp", "f8", (3, 3)),  # centred template coordinates to scene pixels
         ("step", "f8", (3, 3)),
         ("product", "f8", (3, 3)),
+        ("gains", "f4", 3),  # by which the scene's Y, U and V are weighed
         ("count", "i8"),
         ("width", "i8"),
         ("unit", "f8"),
