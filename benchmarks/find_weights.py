@@ -17,7 +17,6 @@ from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb
 from vitrail.recognition.confidence import IDENTITY, PRESENCE, terms_of
-from vitrail.recognition.geometry import boxes_around, posed
 from vitrail.recognition.scene import Scene
 from vitrail.recognition.search import search
 from vitrail.regions.pyramid import pyramid_of
@@ -36,7 +35,7 @@ def examples(data):
         for path in chosen.pictures + files_in(data / "bsds/dev/images", PICTURE_SUFFIXES)[::5]:
             checked = search(Scene(pyramid_of(as_rgb(path)), library.catalogue)).checked
             checked, first = checked[np.isfinite(checked["odds"])], len(clutter)
-            boxes = boxes_around(posed(library.catalogue.hulls[checked["model"]], checked["pose"]))
+            boxes = library.catalogue.boxes_of(checked)
             apart = np.ones(len(checked), bool)
             for _, true_name, box in (row for row in chosen.truth if row[0] == path):
                 here, named = overlaps(box, boxes) > 0.5, names[checked["model"]] == true_name

@@ -61,6 +61,19 @@ def test_plain_shapes(shape, size, angle):
     assert overlap(found[0], model, pose) > 0.85
 
 
+@pytest.mark.parametrize("size", [40, 100])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_bare_mark_on_a_busy_ground_as_bright_as_itself(shape, size):
+    model, grain = drawn.drawing(SHAPES[shape]), np.random.default_rng(0).normal(60, 35, (40, 40, 1))
+    model[..., :3] = drawn.BLUE
+    ground = cv2.resize(
+        np.uint8((grain * (1.1, 1, 0.7)).clip(0, 255)), (200, 200), interpolation=cv2.INTER_CUBIC
+    )
+    pose = drawn.pose_of(model, (100, 100), size, 20)
+    (found,) = vitrail.Library({shape: model}).find(drawn.pasted(ground, model, pose))
+    assert overlap(found, model, pose) > 0.85
+
+
 @pytest.mark.parametrize("light", [1.0, 0.25])
 @pytest.mark.parametrize("size", [48, 110])
 def test_colour_tells_copies_apart_unless_it_is_turned_off(size, light):

@@ -9,10 +9,11 @@ from support.finding import MODELS, library, pose_error, scene_with
 
 from vitrail.recognition import frames
 from vitrail.recognition.attributes import SURROUND, describe
+from vitrail.recognition.competition import shortlist
 from vitrail.recognition.geometry import posed
 from vitrail.recognition.index import KEY_NOISE, shortlists
 from vitrail.recognition.labelling import label_scene
-from vitrail.recognition.poses import PROPOSAL, propose
+from vitrail.recognition.poses import PROPOSAL, gather_members, lone_proposals, propose
 from vitrail.recognition.relations import PERFECT, _disagreement, links_between, no_links
 from vitrail.recognition.scene import Scene, find_outlines, list_labels
 from vitrail.recognition.settings import Method
@@ -137,6 +138,33 @@ def test_the_sweep_links_what_a_search_of_all_pairs_does(graph):
         expected[i, j] = expected[j, i] = PERFECT * np.exp(-disagreement / 2) * (disagreement < 11)
     assert np.count_nonzero(expected) > 100
     np.testing.assert_allclose(table, expected, atol=0.05)
+
+
+def test_members_are_those_that_a_search_of_all_candidates_finds(graph):
+    regions, candidates, labels = graph
+    near = lone_proposals(candidates[np.argsort(-candidates["evidence"])[:200]], labels)
+    everywhere = near.copy()
+    gather_members(near, library().catalogue.boxes_of(near), candidates, regions.outlines, labels)
+    gather_members(
+        everywhere, np.tile([-1e4, -1e4, 1e4, 1e4], (200, 1)), candidates, regions.outlines, labels
+    )
+    assert near["count"].max() >= 6
+    assert np.array_equal(near["members"], everywhere["members"])
+
+
+def test_the_shortlist_is_what_comparing_all_poses_gives(graph):
+    _, candidates, labels = graph
+    proposals, catalogue, kept = lone_proposals(candidates, labels), library().catalogue, []
+    proposals["odds"] = proposals["merit"]
+    hulls, boxes = catalogue.hulls_of(proposals), catalogue.boxes_of(proposals)
+    for i in np.argsort(-proposals["odds"]):
+        size = (boxes[i, 2:] - boxes[i, :2]).max()
+        here = np.array(kept, int)[np.abs(boxes[kept] - boxes[i]).max(1) < 0.25 * size]
+        alike = np.abs(hulls[here] - hulls[i]).max((1, 2)) < 0.08 * size
+        if len(here) < 3 and not (alike & (proposals["model"][here] == proposals["model"][i])).any():
+            kept.append(i)
+    assert 0 < len(kept) < len(proposals)
+    assert shortlist(proposals, catalogue, 3).tolist() == kept
 
 
 def test_relaxation_labels_the_object_nulls_the_clutter_and_proposes_its_pose_first(graph):

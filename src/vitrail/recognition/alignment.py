@@ -77,47 +77,40 @@ def _dim_glare(probe: Record, work: Record) -> None:
 
 @inline
 def _weigh_channels(probe: Record, work: Record, one_colour: bool) -> None:
-    """Set the gains, and put in the first row of scratch what should follow the template's brightness.
+    """Set the gains, and the blend of the scene's channels that should follow the template's brightness.
 
-    A bare mark may lie on any ground, and be as bright as it. A channel in which that ground is busy counts less.
+    A bare mark may lie on any ground, even one as bright as itself. So a channel counts less, the busier that
+    ground is in it.
     """
-    count, gains, sums, telling = work["count"], work["gains"], work["system"], work["scratch"][0]
+    gains, blend, unrest = work["gains"], work["blend"], work["unrest"]
     gains[0], gains[1], gains[2] = 1, CHROMA_WEIGHT, CHROMA_WEIGHT
+    blend[0], blend[1], blend[2] = 1, 0, 0
     if not one_colour:
-        for i in range(count):
-            telling[i] = probe["yuv"][0, i]
         return
-    weights, known = work["weighted"], work["planes"][0]
-    total = mean = spread = np.float32(1e-3)
-    for i in range(count):
-        weights[i] = work["prior"][i] * probe["inside"][i]
-        total, mean, spread = (
-            total + weights[i],
-            mean + weights[i] * known[i],
-            spread + weights[i] * known[i] ** 2,
-        )
-    mean /= total
-    spread, signal = spread / total - mean * mean + 1, 0.0
+    for i in range(work["count"]):
+        work["weight"][i] = work["prior"][i] * probe["inside"][i]
+    signal = 1e-3
     for channel in range(3):
-        seen, s, ks, ss = probe["yuv"][channel], np.float32(0), np.float32(0), np.float32(0)
-        for i in range(count):
-            s, ks, ss = (
-                s + weights[i] * seen[i],
-                ks + weights[i] * known[i] * seen[i],
-                ss + weights[i] * seen[i] ** 2,
-            )
-        step = gains[channel] * (ks - mean * s) / total / np.sqrt(spread)
-        sums[0, channel], signal = step, signal + step * step
-        sums[1, channel] = max(gains[channel] ** 2 * (ss / total - (s / total) ** 2) - step * step, 0.0)
+        contrast, residual = _regression(work["planes"][0], probe["yuv"][channel], work)
+        blend[channel], unrest[channel] = gains[channel] * contrast, gains[channel] ** 2 * residual
+        signal += blend[channel] ** 2
     floor = CALM * signal + 1
-    least = min(sums[1, 0], sums[1, 1], sums[1, 2]) + floor
     for channel in range(3):
-        share = np.sqrt(least / (sums[1, channel] + floor))
+        share = np.sqrt((min(unrest[0], unrest[1], unrest[2]) + floor) / (unrest[channel] + floor))
         gains[channel] *= share
-        sums[0, channel] *= share * gains[channel] / np.sqrt(signal + 1e-3)
-    y, u, v = np.float32(sums[0, 0]), np.float32(sums[0, 1]), np.float32(sums[0, 2])
-    for i in range(count):
-        telling[i] = y * probe["yuv"][0, i] + u * probe["yuv"][1, i] + v * probe["yuv"][2, i]
+        blend[channel] *= share * gains[channel] / np.sqrt(signal)
+
+
+@inline
+def _regression(known: Array, seen: Array, work: Record) -> tuple[float, float]:
+    """The signed deviation of `seen` that `known` explains, and the variance that is left."""
+    n = k = s = kk = ks = ss = np.float32(1e-3)
+    for i in range(work["count"]):
+        w = work["weight"][i]
+        n, k, s = n + w, k + w * known[i], s + w * seen[i]
+        kk, ks, ss = kk + w * known[i] * known[i], ks + w * known[i] * seen[i], ss + w * seen[i] * seen[i]
+    explained = (ks - k * s / n) / np.sqrt(n * (kk - k * k / n + n))
+    return explained, max(ss / n - (s / n) ** 2 - explained**2, 0.0)
 
 
 @inline
@@ -125,23 +118,20 @@ def _hide_a_side(probe: Record, work: Record) -> None:
     """Leave out one side of the object if the rest then fits much better, so that it cannot drag the pose."""
     half_width = np.float32((work["width"] / 2 - MARGIN) / work["unit"])
     half_height = np.float32((work["count"] / work["width"] / 2 - MARGIN) / work["unit"])
-    best, least = 0, np.float32(np.inf)
+    seen, (y, u, v) = work["weighted"], (work["blend"][0], work["blend"][1], work["blend"][2])
+    for i in range(work["count"]):
+        seen[i] = y * probe["yuv"][0, i] + u * probe["yuv"][1, i] + v * probe["yuv"][2, i]
+    best, least = 0, np.inf
     for trial in range(len(_SIDES) + 1):
         side = trial if trial < len(_SIDES) else best  # The last round leaves the best in place.
         across, down = _SIDES[side, 0] / half_width, _SIDES[side, 1] / half_height
-        n = t = s = tt = ts = ss = np.float32(1e-3)
         for i in range(work["count"]):
             shown = (np.float32(HIDDEN_FROM) - across * work["u"][i] - down * work["v"][i]) * np.float32(8)
             shown = shown if shown < 1 else np.float32(1)
             work["shown"][i] = shown = shown if shown > 0 else np.float32(0)
-            w, known, seen = (
-                shown * work["prior"][i] * probe["inside"][i],
-                work["planes"][0, i],
-                work["scratch"][0, i],
-            )
-            n, t, s = n + w, t + w * known, s + w * seen
-            tt, ts, ss = tt + w * known * known, ts + w * known * seen, ss + w * seen * seen
-        explained = (ts - t * s / n) ** 2 / ((tt - t * t / n + n) * (ss - s * s / n + 0.1 * n))
+            work["weight"][i] = shown * work["prior"][i] * probe["inside"][i]
+        contrast, residual = _regression(work["planes"][0], seen, work)
+        explained = contrast**2 / (contrast**2 + residual + 0.1)
         misfit = (1.06 - explained) * (HIDING_COST if side else 1.0)
         if misfit < least:
             best, least = side, misfit

@@ -9,6 +9,7 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.lanes import aligned
 from vitrail.core.threads import Spread, serially
+from vitrail.recognition.geometry import boxes_around, posed
 from vitrail.recognition.index import LabelIndex, index_of
 from vitrail.recognition.labels import Labels, all_of, labels_of
 from vitrail.recognition.models import Model
@@ -27,7 +28,14 @@ class Catalogue(NamedTuple):
     classes: Array  # (models,): equal for models of one name
     hulls: Array  # (models, 24, 2): each figure's extreme points
     anchors: Array  # (models, 2): the labels of its two largest clear regions
-    has_marks: bool  # of one colour
+
+    def hulls_of(self, proposals: Array) -> Array:
+        """The extreme points of each proposal's model, in the scene."""
+        return posed(self.hulls[proposals["model"]], proposals["pose"])
+
+    def boxes_of(self, proposals: Array) -> Array:
+        """The boxes around those."""
+        return boxes_around(self.hulls_of(proposals))
 
 
 def catalogue_of(
@@ -47,15 +55,7 @@ def catalogue_of(
     attributes.view(np.uint8)[:] = labels.attributes.view(np.uint8)
     labels = labels._replace(attributes=attributes)
     hulls = np.array([figure.hull[(figure.hull @ _DIRECTIONS).argmax(0)] for figure in figures])
-    return Catalogue(
-        labels,
-        index_of(labels),
-        templates_of(figures),
-        classes,
-        hulls,
-        np.array(anchors),
-        any(figure.one_colour for figure in figures),
-    )
+    return Catalogue(labels, index_of(labels), templates_of(figures), classes, hulls, np.array(anchors))
 
 
 def _anchors(labels: Labels) -> Array:

@@ -30,7 +30,13 @@ def check(scene: Scene, proposals: Array, graph: Graph, rivals: int = FIRST_RIVA
     order = shortlist(screened, scene.catalogue, rivals)
     promising = screened.take(order[: REFINED.count(screened["odds"][order], scene.pyramid)])
     checked = _verified(scene, promising, REFINE)
-    gather_members(checked, graph.candidates, graph.regions.outlines, scene.catalogue.labels)
+    gather_members(
+        checked,
+        scene.catalogue.boxes_of(checked),
+        graph.candidates,
+        graph.regions.outlines,
+        scene.catalogue.labels,
+    )
     rate(checked, scene.limits, PRESENCE)
     return checked
 

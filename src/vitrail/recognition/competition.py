@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import kernel
+from vitrail.core.kernel import inline, kernel
 from vitrail.recognition.catalogue import Catalogue
 from vitrail.recognition.confidence import overruled
-from vitrail.recognition.geometry import boxes_around, posed
+from vitrail.recognition.geometry import boxes_around
 
 SAME_POSE = 0.08  # of an object's size: how far its extreme points may differ
+NEAR_PLACE = 0.25  # the same for the sides of the boxes of two poses at one place
 SAME_PLACE = 0.6  # intersection over union of two rivals' boxes
 RIVAL_MARGIN = 8.0  # log odds behind the best explanation of a place
 CLASH = 0.55  # of the smaller object, when it lies in a better one
@@ -30,29 +31,37 @@ class Winner(NamedTuple):
 def shortlist(checked: Array, catalogue: Catalogue, per_place: int) -> Array:
     """The indices of the best few distinct poses at each place, best first."""
     order = _best_first(checked)
-    models = checked["model"][order]
-    points = posed(catalogue.hulls[models], checked["pose"][order])
-    return order[_thin(models, points, boxes_around(points), per_place)]
+    points = catalogue.hulls_of(checked[["model", "pose"]][order])
+    boxes = boxes_around(points)
+    return order[_thin(checked["model"][order], points, boxes, np.argsort(boxes[:, 1]), per_place)]
 
 
 @kernel
-def _thin(models: Array, points: Array, boxes: Array, per_place: int) -> Array:
-    kept, count = np.empty(len(models), np.int64), 0
+def _thin(models: Array, points: Array, boxes: Array, by_top: Array, per_place: int) -> Array:
+    """Which poses have fewer than `per_place` better ones at their place, and no better twin."""
+    kept, rank = np.zeros(len(models), np.bool_), np.empty(len(models), np.int64)
+    for place in range(len(models)):
+        rank[by_top[place]] = place
     for i in range(len(models)):
-        width, height, better = boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1], 0
-        for j in kept[:count]:
-            distance = 0.0
-            for side in range(4):
-                distance = max(distance, abs(boxes[i, side] - boxes[j, side]))
-            if distance < 0.25 * max(width, height):
-                for point in range(points.shape[1]):
-                    for axis in range(2):
-                        distance = max(distance, abs(points[i, point, axis] - points[j, point, axis]))
-                twin = models[i] == models[j] and distance < SAME_POSE * max(width, height)
-                better += per_place if twin else 1
-        if better < per_place:
-            kept[count], count = i, count + 1
-    return kept[:count]
+        size, better = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1]), 0
+        for step in (-1, 1):
+            for place in range(rank[i] + step, len(models) if step > 0 else -1, step):
+                j = by_top[place]
+                if not abs(boxes[j, 1] - boxes[i, 1]) < NEAR_PLACE * size:
+                    break
+                if kept[j] and _farthest(boxes[i], boxes[j]) < NEAR_PLACE * size:
+                    twin = models[i] == models[j] and _farthest(points[i], points[j]) < SAME_POSE * size
+                    better += per_place if twin else 1
+        kept[i] = better < per_place
+    return kept
+
+
+@inline
+def _farthest(one: Array, other: Array) -> float:
+    distance = 0.0
+    for k in range(one.size):
+        distance = max(distance, abs(one.flat[k] - other.flat[k]))
+    return distance
 
 
 def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winner]:
@@ -63,7 +72,7 @@ def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winn
         checked["fit"][order],
         catalogue.classes[checked["model"][order]],
     )
-    hulls = posed(catalogue.hulls[checked["model"][order]], checked["pose"][order]).astype(np.float32)
+    hulls = catalogue.hulls_of(checked[["model", "pose"]][order]).astype(np.float32)
     boxes, hearts = boxes_around(hulls), checked["heart"][order]
     areas, free, winners = (boxes[:, 2:] - boxes[:, :2]).prod(1), np.ones(len(order), bool), []
     for best in range(len(order)):

@@ -106,7 +106,7 @@ def _likeliest_place(scene: Scene, outlines: Array, models: Sequence[Model]) -> 
     if not alone.winners:
         return None
     best = alone.checked[alone.winners[0].pose]
-    return list(boxes_around(posed(catalogue.hulls[best["model"]], best["pose"])))
+    return list(catalogue.boxes_of(best))
 
 
 class _Trail:
@@ -125,8 +125,7 @@ class _Trail:
         self.winners = [winner for winner in search.winners if here[winner.pose]]
 
     def _here(self, proposals: Array) -> Array:
-        boxes = boxes_around(posed(self.catalogue.hulls[proposals["model"]], proposals["pose"]))
-        return overlaps(self.place, boxes) > SAME_OBJECT
+        return overlaps(self.place, self.catalogue.boxes_of(proposals)) > SAME_OBJECT
 
     def _ours(self, proposals: Array) -> Array:
         return np.flatnonzero(self._here(proposals) & np.isin(proposals["model"], self.own))

@@ -13,7 +13,6 @@ from vitrail.recognition.relations import Links
 MAX_MEMBERS = 24
 MIN_COMPATIBILITY = 2.0  # of a link along which a group grows
 MIN_PROBABILITY = 0.01  # of a member
-
 MEMBER_MISS = 0.35  # radii by which a region may lie off the place that a pose gives its label
 
 PROPOSAL = np.dtype(
@@ -80,15 +79,26 @@ def propose(candidates: Array, ranking: Ranking, links: Links, labels: Labels, m
     return proposals[:count]
 
 
+def gather_members(
+    proposals: Array, boxes: Array, candidates: Array, outlines: Array, labels: Labels
+) -> None:
+    """Make each proposal's members the candidates that agree with its pose, as it now stands.
+
+    The candidates run top to bottom, so only those at about the height of the proposal's box are tried.
+    """
+    margin = MEMBER_MISS * (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+    heights = outlines["centre"][:, 1].take(candidates["region"])
+    bands = np.searchsorted(heights, np.column_stack([boxes[:, 1] - margin, boxes[:, 3] + margin]))
+    _gather(proposals, bands, candidates, labels.facts["model"].take(candidates["label"]), outlines, labels)
+
+
 @kernel
-def gather_members(proposals: Array, candidates: Array, outlines: Array, labels: Labels) -> None:
-    """Make each proposal's members the candidates that agree with its pose, as it now stands."""
-    models = np.empty(len(candidates), np.int32)
-    for i in range(len(candidates)):
-        models[i] = labels.facts[candidates[i]["label"]]["model"]
-    for proposal in proposals:
+def _gather(
+    proposals: Array, bands: Array, candidates: Array, models: Array, outlines: Array, labels: Labels
+) -> None:
+    for index, proposal in enumerate(proposals):
         proposal["count"], model = 0, proposal["model"]
-        for i in range(len(candidates)):
+        for i in range(bands[index, 0], bands[index, 1]):
             if models[i] == model and _agrees(candidates[i], labels, proposal["pose"]):
                 _admit(proposal, i, candidates)
         for axis in range(2):

@@ -67,20 +67,21 @@ def list_labels(scene: Scene, outlines: Array) -> Graph:
 
 
 def listed(scene: Scene, outlines: Array, breadth: Breadth) -> Graph:
-    """Describe and label outlines at one breadth."""
+    """Describe and label outlines at one breadth. The candidates are not yet in the regions' order."""
     labels, lookup = scene.catalogue.labels, scene.catalogue.lookup
     size = CHUNK if scene.spread is serially else min(CHUNK, len(outlines) // TASKS + 2)
 
+    def lists_of(regions: Regions, numbers: Array) -> Array:
+        candidates = label_lists(regions, labels, lookup, scene.limits, scene.method, breadth)
+        candidates["region"] = numbers[candidates["region"]]
+        return candidates
+
     def task(start: int) -> tuple[Array, Array]:
         regions = describe(outlines[start : start + size], scene.pyramid)
-        candidates = label_lists(regions, labels, lookup, scene.limits, scene.method, breadth)
-        if scene.catalogue.has_marks:  # Its colour alone may set a bare mark off from a busy ground.
-            vivid = np.flatnonzero(regions.attributes["vivid"])
-            again = describe(regions.outlines.take(vivid), scene.pyramid, by_colour=True)
-            more = label_lists(again, labels, lookup, scene.limits, scene.method, breadth)
-            more["region"] = vivid[more["region"]]
-            candidates = joined([candidates, more.compress(labels.facts["any_colour"][more["label"]])])
-        candidates["region"] += start
+        numbers = start + np.arange(len(regions.outlines))
+        vivid = numbers[regions.attributes["vivid"] > 0]  # Their light may say little on a busy ground.
+        coloured = describe(outlines.take(vivid), scene.pyramid, by_colour=True)
+        candidates = joined([lists_of(regions, numbers), lists_of(coloured, vivid)])
         return regions.attributes[["step"]].astype(_RELATED), candidates
 
     related, candidates = zip(*scene.spread(task, range(0, len(outlines) + 1, size)), strict=True)

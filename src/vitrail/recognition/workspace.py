@@ -34,6 +34,8 @@ WORK = np.dtype(
         ("step", "f8", (3, 3)),
         ("product", "f8", (3, 3)),
         ("gains", "f4", 3),  # by which the scene's Y, U and V are weighed
+        ("blend", "f4", 3),  # of those, which follows the template's brightness best
+        ("unrest", "f4", 3),  # the variance in each that the template does not explain
         ("count", "i8"),
         ("width", "i8"),
         ("unit", "f8"),
