@@ -55,8 +55,8 @@ def test_cold_processes_agree_with_and_without_a_place_for_the_cache(tmp_path):
     printed += outputs([start(shared)])  # reads what the four wrote over each other
     assert len(set(printed)) == 1
     assert printed[0].startswith(str(install))
-    assert list(Path(shared).rglob("*.nbi"))
-    assert not list(install.rglob("*.nbi"))
+    assert list(Path(shared).rglob("*.nbc"))
+    assert not list(install.rglob("*.nbc"))
 
 
 def test_threads_give_the_serial_result():

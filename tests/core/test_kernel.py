@@ -33,9 +33,24 @@ def test_a_cached_kernel_is_reused_until_another_file_that_it_uses_changes(tmp_p
     assert results == [(4, 0), (4, 1), (10, 0), (15, 0)]
 
 
-def test_a_cache_that_cannot_be_written_to_is_still_read(tmp_path):
-    # Permissions do not bind root, so the file with which Numba probes a folder is refused instead.
-    read_only = "import tempfile; tempfile.TemporaryFile = lambda **_: open('no/such/file'); "
-    assert [run(tmp_path, 2, 1, first) for first in (read_only, read_only, "", read_only)] == [(4, 0)] * 3 + [
-        (4, 1)
-    ]
+def test_only_the_current_code_is_kept(tmp_path):
+    for shift in 1, 2:
+        run(tmp_path, 2, shift)
+    assert len(list(tmp_path.rglob("*.nbc"))) == 1
+
+
+def test_a_full_or_read_only_disk_is_still_read(tmp_path):
+    full = "import pathlib; pathlib.Path.write_bytes = lambda *_: open('no/such/file'); "
+    assert [run(tmp_path, 2, 1, first) for first in (full, full, "", full)] == [(4, 0)] * 3 + [(4, 1)]
+
+
+def test_a_cut_off_file_is_compiled_again(tmp_path):
+    run(tmp_path, 2, 1)
+    (path,) = tmp_path.rglob("*.nbc")
+    path.write_bytes(path.read_bytes()[:99])
+    assert [run(tmp_path, 2, 1), run(tmp_path, 2, 1)] == [(4, 0), (4, 1)]
+
+
+def test_each_signature_has_a_file_of_its_own(tmp_path):
+    other = "from helped.caller import compute; assert compute(0.5) == 3; "
+    assert [run(tmp_path, 2, 1, first) for first in ("", other, other)] == [(4, 0), (4, 1), (4, 2)]
