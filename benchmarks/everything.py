@@ -1,6 +1,8 @@
 """Every public function and command, on a small and a large input that are made here (Linux).
 
-python -m benchmarks.everything [functions] [commands] [cold]
+python -m benchmarks.everything [functions] [commands] [cold] [faces]
+
+`faces` needs dlib, Debian's libdlib-data, and scikit-image for NASA's portrait of Eileen Collins.
 """
 
 import ctypes
@@ -14,6 +16,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 import vitrail
@@ -98,12 +101,13 @@ def make_inputs(size):
 def calls(size):
     """Yield the name of each public function, and a call of it on the files of the current folder."""
     photo, left, right = map(as_rgb, ("photo.jpg", "left.png", "right.png"))
-    library = vitrail.Library.from_folder("models")
+    library, one = vitrail.Library.from_folder("models"), vitrail.Library({"0": "models/0.png"})
     yield "Library.from_folder", lambda: vitrail.Library.from_folder("models")
     yield "Library.save", lambda: library.save("library")
     yield "Library.load", lambda: vitrail.Library.load("library")
     yield "Library.from_annotations", lambda: vitrail.Library.from_annotations("truth.json")
     yield "Library.find", lambda: library.find(photo)
+    yield "Library.find, one model", lambda: one.find(photo)
     yield "Library.find_all", lambda: list(library.find_all(["photo.jpg"]))
     yield "Library.evaluate", lambda: library.evaluate("truth.json")
     yield "Library.explain", lambda: library.explain(photo, "0")
@@ -182,6 +186,19 @@ def functions():
     print_table(["Function", "Small, ms", "MiB added", "Large, ms", "MiB added"], rows.values())
 
 
+def faces():
+    from skimage.data import astronaut
+
+    model, rows = "/usr/share/dlib/shape_predictor_68_face_landmarks.dat", []
+    start = time.perf_counter()
+    vitrail.face_landmarks(astronaut(), model)
+    print(f"The first call, which loads the model, takes {time.perf_counter() - start:.1f} s.\n")
+    for side in 512, 3500:
+        photo = cv2.resize(astronaut(), (side, side))
+        rows.append([f"{side}x{side}", *measure_call(lambda own=photo: vitrail.face_landmarks(own, model))])
+    print_table(["`face_landmarks`", "ms", "MiB added"], rows)
+
+
 def commands():
     def row(line):
         with chdir("small"):
@@ -215,7 +232,7 @@ def main(tables):
             with chdir(folder):
                 make_inputs(size)
         for table in tables:
-            {"functions": functions, "commands": commands, "cold": cold}[table]()
+            {"functions": functions, "commands": commands, "cold": cold, "faces": faces}[table]()
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from .prototypes.clustering import cluster_graphs as cluster_graphs
 from .prototypes.edit import EditCosts as EditCosts
 from .prototypes.edit import edit_distances as edit_distances
 from .prototypes.faces import face_graph as face_graph
-from .prototypes.faces import face_landmarks as face_landmarks
+from .prototypes.landmarks import face_landmarks as face_landmarks
 from .prototypes.matching import Match as Match
 from .prototypes.matching import match as match
 from .prototypes.model import PAPER_COSTS as PAPER_COSTS

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 import vitrail
@@ -14,14 +14,17 @@ from vitrail.recognition import drawn
 
 def rehearse() -> Iterator[str]:
     """Run every job, and yield its name once its kernels are loaded."""
-    # Numba compiles one kernel at a time, so a second process fills the cache with those of graphs.
-    beside = [sys.executable, "-P", "-c", f"from {__name__} import _prototypes; _prototypes()"]
-    with subprocess.Popen(beside) if usable_cores() > 1 else nullcontext():
-        for job, run in {"segment": _segment, "find": _find, "stereo and group": _depth}.items():
-            run()
-            yield job
-    _prototypes()
-    yield "learn and classify"
+    # Numba compiles one kernel at a time, so a second process fills the cache with those of the later jobs.
+    later = f"from {__name__} import _group, _prototypes; _prototypes(); _group()"
+    with subprocess.Popen([sys.executable, "-P", "-c", later]) if usable_cores() > 1 else nullcontext():
+        yield from _each({"segment": _segment, "find": _find, "stereo": _stereo})
+    yield from _each({"group": _group, "learn and classify": _prototypes})
+
+
+def _each(jobs: dict[str, Callable[[], None]]) -> Iterator[str]:
+    for name, run in jobs.items():
+        run()
+        yield name
 
 
 def _segment() -> None:
@@ -39,9 +42,13 @@ def _find() -> None:
     library.find(scene, regions=vitrail.segment(scene))
 
 
-def _depth() -> None:
-    left, right, _, _, camera = render(size=(240, 180))
-    vitrail.group(left, vitrail.match_stereo(left, right, camera=camera).depth(measured_only=True), camera)
+def _stereo() -> None:
+    vitrail.disparity(*render(size=(240, 180))[:2])
+
+
+def _group() -> None:
+    left, _, depth, _, camera = render(size=(240, 180))
+    vitrail.group(left, depth, camera)
 
 
 def _prototypes() -> None:

@@ -11,7 +11,8 @@ from vitrail.core.files import files_in
 from vitrail.core.image import ImageLike
 from vitrail.formats.graph_files import holds_graphs, read_graphs
 from vitrail.graphs.attributed import AttributedGraph
-from vitrail.prototypes.faces import face_graph, face_landmarks
+from vitrail.prototypes.faces import face_graph
+from vitrail.prototypes.landmarks import face_landmarks
 from vitrail.prototypes.views import view_graph
 
 

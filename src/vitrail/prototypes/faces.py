@@ -1,23 +1,18 @@
 """A face as a graph of five parts, from the 68 landmarks of the iBUG scheme that dlib and others give."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vitrail.core.arrays import Array
-from vitrail.core.errors import InputError, MissingExtraError
-from vitrail.core.files import PathLike
-from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
 
 LANDMARKS = 68
-DETECTION_SIDE = 800  # pixels: a larger photo is first searched at about this size
 
 
 class Part(NamedTuple):
@@ -67,41 +62,6 @@ def face_graph(landmarks: ArrayLike, hidden: Iterable[str] = ()) -> AttributedGr
         vertex_attributes={"part": np.array(list(PARTS)), **_one_each(vertices)},
         arc_attributes=_one_each(arcs),
     )
-
-
-def face_landmarks(image: ImageLike, model: PathLike) -> Array:
-    """The (68, 2) landmarks of the largest face in a photo, by dlib. This needs the `faces` extra.
-
-    Args:
-        model: dlib's shape_predictor_68_face_landmarks.dat, whose terms exclude commercial use.
-    """
-    dlib, detector, predictor = _dlib(Path(model))
-    rgb = as_rgb(image)
-    step = max(1, max(rgb.shape[:2]) // DETECTION_SIDE)
-    for stride, doublings in ((step, 0), (max(1, step // 2), int(step == 1))):
-        if boxes := detector(np.ascontiguousarray(rgb[::stride, ::stride]), doublings):
-            box = max(boxes, key=lambda box: box.area())
-            corners = (stride * side for side in (box.left(), box.top(), box.right(), box.bottom()))
-            return np.array(
-                [(point.x, point.y) for point in predictor(rgb, dlib.rectangle(*corners)).parts()], float
-            )
-    name = image if isinstance(image, str | Path) else "the picture"
-    raise InputError(f"no face was found in {name}: it must be upright and seen from the front")
-
-
-@functools.lru_cache(maxsize=1)
-def _dlib(model: Path) -> tuple[Any, Any, Any]:
-    try:
-        import dlib
-    except ImportError as error:
-        raise MissingExtraError("finding landmarks in a photo", "faces") from error
-    try:
-        predictor = dlib.shape_predictor(str(model))
-    except RuntimeError as error:
-        raise InputError(f"{model} cannot be read as a dlib shape predictor: {error}") from error
-    if (count := predictor(np.zeros((8, 8), np.uint8), dlib.rectangle(0, 0, 7, 7)).num_parts) != LANDMARKS:
-        raise InputError(f"{model} gives {count} landmarks, and a face graph needs {LANDMARKS}")
-    return dlib, dlib.get_frontal_face_detector(), predictor
 
 
 def _visible_points(landmarks: ArrayLike, hidden: set[str]) -> Array:
