@@ -10,7 +10,8 @@ from support.views import BANDS, face, view
 
 from vitrail import Camera, InputError, PrototypeClassifier, face_graph, group, match, view_graph
 from vitrail.core.errors import MissingExtraError
-from vitrail.prototypes.faces import PARTS, face_landmarks
+from vitrail.prototypes.faces import PARTS
+from vitrail.prototypes.landmarks import face_landmarks
 
 
 def test_a_view_is_a_graph_of_adjacent_regions():

@@ -11,16 +11,14 @@ from typing import Any, NamedTuple, TextIO
 
 from vitrail.batch.folder import Folder
 from vitrail.batch.inputs import Outcome
-from vitrail.batch.resuming import Batch
-from vitrail.batch.stamps import stamp_of
-from vitrail.batch.video import Video, is_video, writing_video
-from vitrail.cli.batches import Job, counted, printable
+from vitrail.batch.video import is_video
+from vitrail.cli.annotated_video import best_picture, draw_video
+from vitrail.cli.batches import Job, counted
 from vitrail.cli.searching import FindTask
+from vitrail.cli.table import Table
 from vitrail.core.errors import InputError
 from vitrail.core.files import replacing
-from vitrail.drawing.detections import annotated
 from vitrail.formats.coco import coco_writer
-from vitrail.formats.pictures import save_picture
 from vitrail.formats.results import Record, Writer, csv_rows, detection_csv, json_lines, rounded
 from vitrail.formats.yolo import data_yaml
 from vitrail.recognition.detections import Detections
@@ -70,7 +68,7 @@ def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted)
                 last = outcome.shot.frame or 0
             if folder and task.annotate:
                 try:
-                    _draw_video(folder, batch, source, last, tracker.tracks)
+                    draw_video(folder, batch, source, last, tracker.tracks)
                 except InputError as error:
                     job.fail(source, error)
             outputs.add_tracks(source, tracker.tracks)
@@ -89,7 +87,7 @@ class _Outputs:
 
     def __init__(self, job: Job, library: Library, wanted: Wanted, stack: ExitStack) -> None:
         self.folder, self.stack, self.drawn = job.folder, stack, wanted.annotate
-        self.table = None if wanted.format else stack.enter_context(_Table(library.names))
+        self.table = None if wanted.format else stack.enter_context(Table(library.names))
         self.write: Writer = lambda record: None
         if self.folder or wanted.format:
             stream = (
@@ -137,7 +135,7 @@ class _Outputs:
                 self.table.add(best.to_dict(), f"{source} frame {frame} ({time:.1f} s), {seen}")
             if self.folder and self.write_track:
                 span = track.first, track.last, track.sightings, frame, time
-                picture = _best_picture(self.folder, source, frame) if self.drawn else None
+                picture = best_picture(self.folder, source, frame) if self.drawn else None
                 self.write_track(
                     [source, track.number, track.name, *span, *rounded(best.confidence, best.xyxy), picture]
                 )
@@ -158,27 +156,6 @@ class _Outputs:
         )
 
 
-class _Table:
-    """A table for people, printed a row at a time."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self.width, self.rows = max(len(printable(name)) for name in ["name", *names]), 0
-
-    def add(self, found: Record, place: str) -> None:
-        if not self.rows:
-            print(f"{'name':{self.width}}  confidence    x0    y0    x1    y1  source")
-        self.rows += 1
-        name, box = printable(found["name"]), "".join(f"{value:6.0f}" for value in found["xyxy"])
-        print(f"{name:{self.width}}  {found['confidence']:10.2f}{box}  {printable(place)}", flush=True)
-
-    def __enter__(self) -> "_Table":
-        return self
-
-    def __exit__(self, kind: object, *_: object) -> None:
-        if kind is None and not self.rows:
-            print("Nothing was found.")
-
-
 def _yolo_classes(folder: Folder, names: Sequence[str], kind: str | None) -> list[str]:
     """Write data.yaml. Classes keep the numbers of earlier runs, whose label files may still be there."""
     labelled = any((folder.path / "labels").glob("*.txt"))
@@ -190,26 +167,3 @@ def _yolo_classes(folder: Folder, names: Sequence[str], kind: str | None) -> lis
         draft.write_text(data_yaml(classes), "utf-8")
     folder.keep("yolo/classes", "", (kind, classes))
     return classes
-
-
-def _best_picture(folder: Folder, source: str, frame: int) -> str:
-    return f"annotated/{folder.stem(source, frame)}.jpg"
-
-
-def _draw_video(folder: Folder, batch: Batch, source: str, last: int, tracks: Sequence[Track]) -> None:
-    """Decode the video again, to write the frames that were searched, and each track's best as a picture."""
-    searched = batch.stamp(source)
-    name, stamp = f"annotated/{folder.stem(source)}.mp4", stamp_of(searched, batch.stride, last)
-    best = {track.best.frame: _best_picture(folder, source, track.best.frame) for track in tracks}
-    if all(folder.is_current(file, stamp) for file in (name, *best.values())):
-        return
-    video, tracker = Video(Path(source)), Tracker()
-    with folder.writing(name, stamp) as draft, writing_video(draft, video.rate / batch.stride) as add:
-        for number, time, picture in itertools.islice(video.frames(batch.stride), last // batch.stride + 1):
-            if record := folder.recall(folder.stem(source, number), searched):
-                found = Detections.from_dict(record | {"frame": number, "time": time})
-                picture = annotated(picture, found, tracks=tracker.update(found))
-            add(picture)
-            if number in best:
-                with folder.writing(best[number], stamp) as still:
-                    save_picture(still, picture)

@@ -9,6 +9,7 @@ from vitrail.core.arrays import Array
 from vitrail.depth.contacts import Contacts
 from vitrail.depth.facets import Facets
 from vitrail.depth.fusion import totals
+from vitrail.regions.union_find import roots_of
 
 SMOOTH = math.radians(20)  # A concave bend below this is no edge.
 JUMP_WEIGHT = 0.1  # What a cell of jump says against a join, where one of concave edge says 1.
@@ -64,13 +65,12 @@ def join(pairs: Array, evidence: Array, area: Array) -> Array:
         (-value, i, j) for i, row in enumerate(borders) for j, value in row.items() if i < j and value > 0
     ]
     heapq.heapify(queue)
-    merges = []
     while queue:
         cost, i, j = heapq.heappop(queue)
         if borders[i].get(j) != -cost or -cost < MIN_SEAM * math.sqrt(min(sizes[i], sizes[j])):
             continue
         i, j = (i, j) if sizes[i] >= sizes[j] else (j, i)
-        merges.append((i, j))
+        body[j] = i
         sizes[i] += sizes[j]
         for other, value in borders[j].items():
             del borders[other][j]
@@ -79,6 +79,4 @@ def join(pairs: Array, evidence: Array, area: Array) -> Array:
                 if total > 0:
                     heapq.heappush(queue, (-total, i, other))
         borders[j] = {}
-    for i, j in reversed(merges):
-        body[j] = body[i]
-    return body
+    return roots_of(body)

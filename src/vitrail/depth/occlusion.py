@@ -9,6 +9,7 @@ from vitrail.core.arrays import Array, settled
 from vitrail.depth.cloud import Cloud
 from vitrail.depth.contacts import Contacts
 from vitrail.depth.facets import FLATNESS, Facets, planes_of, unevenness
+from vitrail.regions.union_find import find_root, roots_of
 
 HOLLOW = 0.5  # The least length of curved borders in a hollow, over the square root of its area.
 SAME_COLOUR, LIKE_COLOUR = 10.0, 25.0  # Distances in Lab.
@@ -38,8 +39,8 @@ class Bodies(NamedTuple):
     def merged(self, first: Array, second: Array) -> "Bodies":
         body = self.body.copy()
         for i, j in zip(first, second, strict=True):
-            body[body == body[i]] = body[j]
-        return self._replace(body=body)
+            body[find_root(body, i)] = find_root(body, j)
+        return self._replace(body=roots_of(body))
 
 
 def reunite(bodies: Bodies, cloud: Cloud, contacts: Contacts, dished: Array) -> Array:

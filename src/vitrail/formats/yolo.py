@@ -1,10 +1,10 @@
 """YOLO data sets: `images/`, a text file for each in `labels/`, and `data.yaml`."""
 
-import json
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
+import yaml
 
 from vitrail.core.arrays import Array
 from vitrail.formats.results import Record
@@ -28,19 +28,11 @@ def yolo_labels(record: Record, classes: Sequence[str], *, oriented: bool = Fals
 
 def data_yaml(classes: Sequence[str]) -> str:
     """The data set's description. Without a `path`, readers look beside this file, so the folder can move."""
-    names = "".join(f"  {number}: {_quoted(name)}\n" for number, name in enumerate(classes))
-    return f"# Model-labelled by vitrail.\ntrain: images\nval: images\nnc: {len(classes)}\nnames:\n{names}"
+    content = {"train": "images", "val": "images", "nc": len(classes), "names": dict(enumerate(classes))}
+    return f"# Model-labelled by vitrail.\n{yaml.safe_dump(content, sort_keys=False)}"
 
 
 def _rectangle(corners: Array) -> Array:
     """The least rectangle around a slanted box, clockwise from the corner nearest to that box's first."""
     points = cv2.boxPoints(cv2.minAreaRect(corners.astype(np.float32)))
     return np.roll(points, -int(np.linalg.norm(points - corners[0], axis=1).argmin()), axis=0)
-
-
-def _quoted(name: str) -> str:
-    """JSON's quoting, but for letters past 16 bits, which YAML does not write as pairs."""
-    escaped = (
-        json.dumps(letter)[1:-1] if ord(letter) < 0x10000 else f"\\U{ord(letter):08x}" for letter in name
-    )
-    return f'"{"".join(escaped)}"'

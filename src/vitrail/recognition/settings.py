@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 
@@ -44,19 +46,19 @@ def limits_of(max_angle: float, min_size: float, max_size: float | None, colour:
     return Limits(math.cos(math.radians(min(max_angle, 180))), float(min_size), float(max_size), bool(colour))
 
 
-def window_of(area: Sequence[float] | None, picture: Array) -> tuple[slice, slice]:
-    """The rows and columns of a picture that a search area covers."""
+def window_of(box: Sequence[float] | None, picture: Array, name: str = "the picture") -> tuple[slice, slice]:
+    """The rows and columns of a picture within a box, to the nearest pixel. None stands for all."""
     height, width = picture.shape[:2]
-    if area is None:
+    if box is None:
         return slice(0, height), slice(0, width)
-    if len(area) != 4 or not (
-        max(area[0], 0) < min(area[2], width) and max(area[1], 0) < min(area[3], height)
-    ):
-        raise InputError(
-            f"area is {tuple(area)}: give x0, y0, x1, y1 of a box in the {width}x{height} picture"
-        )
-    x0, y0, x1, y1 = (min(max(value, 0), side) for value, side in zip(area, (width, height) * 2, strict=True))
-    return slice(math.floor(y0), math.ceil(y1)), slice(math.floor(x0), math.ceil(x1))
+    if len(box) == 4 and not np.isnan(box).any():
+        x0, y0, x1, y1 = np.clip(np.floor(np.add(box, 0.5)), 0, (width, height) * 2).astype(int).tolist()
+        if x0 < x1 and y0 < y1:
+            return slice(y0, y1), slice(x0, x1)
+    raise InputError(
+        f"the area {np.asarray(box).tolist()} holds no part of {name}, which is {width}x{height}: "
+        "give x0, y0, x1, y1"
+    )
 
 
 Segmenter = Callable[[Array], Any]

@@ -11,10 +11,11 @@ from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, files_in
 from vitrail.core.image import ImageLike, as_rgba
-from vitrail.formats.annotations import Labelled, Photo, Window, class_name, read_json
+from vitrail.formats.annotations import Labelled, Photo, class_name, read_json
 from vitrail.formats.coco import coco_photos
 from vitrail.formats.labelme import is_labelme, labelme_photo
 from vitrail.formats.svg import SVG_SUFFIXES, render_svg
+from vitrail.recognition.settings import window_of
 
 MODEL_SUFFIXES = PICTURE_SUFFIXES | SVG_SUFFIXES
 VIEWS_PER_CLASS = 5  # A data set has thousands, and each one costs time in every search.
@@ -53,8 +54,8 @@ def read_model(picture: ImageLike) -> Array:
 def cut(photo: ImageLike, box: Sequence[float]) -> Array:
     """The part of a photo within x0, y0, x1, y1, as a model's picture."""
     pixels = read_model(photo)
-    x0, y0, x1, y1 = _window(box, pixels, str(photo) if isinstance(photo, str | os.PathLike) else "the photo")
-    return pixels[y0:y1, x0:x1].copy()
+    name = str(photo) if isinstance(photo, str | os.PathLike) else "the photo"
+    return pixels[window_of(box, pixels, name)].copy()
 
 
 def models_from_annotations(
@@ -99,24 +100,14 @@ def _cut_out(photos: Iterable[Photo], per_class: int) -> dict[str, list[Array]]:
     for photo, items in chosen.items():
         pixels = photo.rgba()
         for item in items:
-            x0, y0, x1, y1 = window = _window(item.xyxy.tolist(), pixels, str(photo.path))
-            view = pixels[y0:y1, x0:x1].copy()
+            rows, columns = window_of(item.xyxy.tolist(), pixels, str(photo.path))
+            view = pixels[rows, columns].copy()
             if item.mask:
-                view[..., 3] = np.minimum(view[..., 3], item.mask(window))
+                opacity = item.mask((columns.start, rows.start, columns.stop, rows.stop))
+                view[..., 3] = np.minimum(view[..., 3], opacity)
             models.setdefault(item.name, []).append(view)
     return dict(sorted(models.items()))
 
 
 def _extent(item: Labelled) -> Array:
     return item.xyxy[2:] - item.xyxy[:2]
-
-
-def _window(box: Sequence[float], pixels: Array, name: str) -> Window:
-    height, width = pixels.shape[:2]
-    if len(box) == 4 and np.isfinite(box).all():
-        x0, y0, x1, y1 = np.clip(np.floor(np.add(box, 0.5)), 0, (width, height) * 2).astype(int).tolist()
-        if x0 < x1 and y0 < y1:
-            return x0, y0, x1, y1
-    raise InputError(
-        f"the box {list(box)} holds no part of {name}, which is {width}x{height}: give x0, y0, x1, y1"
-    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
+from vitrail.regions.union_find import roots_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,9 +42,7 @@ def regions_after(merges: Array, count: int) -> Array:
     """The number of each leaf's region after these merges, and a last -1 for pixels outside the mask."""
     lowest = np.arange(count)
     lowest[merges[:, 1]] = merges[:, 0]
-    while (lowest != (further := lowest[lowest])).any():
-        lowest = further
-    return np.append(np.unique(lowest, return_inverse=True)[1], -1).astype(np.int32)
+    return np.append(np.unique(roots_of(lowest), return_inverse=True)[1], -1).astype(np.int32)
 
 
 def check_cut(regions: int | None, level: float | None) -> None:

@@ -39,7 +39,7 @@ def as_mask(mask: Mask, shape: tuple[int, ...]) -> Array:
     return settled(inside, bool)
 
 
-def window_of(inside: Array) -> tuple[slice, slice]:
+def window_around(inside: Array) -> tuple[slice, slice]:
     """The smallest box around a mask; one pixel if the mask is empty."""
     x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
     return slice(y, y + max(height, 1)), slice(x, x + max(width, 1))

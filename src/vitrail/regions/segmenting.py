@@ -14,7 +14,7 @@ from vitrail.regions.arcs import METRICS, Metric, arc_keys
 from vitrail.regions.fictitious import without_fictitious
 from vitrail.regions.greedy import partition, sort_arcs
 from vitrail.regions.hierarchy import check_cut
-from vitrail.regions.masks import Mask, as_mask, filled_from_inside, window_of
+from vitrail.regions.masks import Mask, as_mask, filled_from_inside, window_around
 from vitrail.regions.merging import build_hierarchy
 from vitrail.regions.segmentation import Segmentation
 
@@ -80,7 +80,7 @@ def segment(
         found = _segment(rgb, None, method, options)
     else:
         inside = as_mask(mask, rgb.shape[:2])
-        window = window_of(inside)
+        window = window_around(inside)
         part = inside[window].copy()
         found = _placed(_segment(filled_from_inside(rgb[window], part), part, method, options), window, rgb)
     borrowed = isinstance(image, np.ndarray) and np.may_share_memory(rgb, image)

@@ -41,3 +41,10 @@ def find_root(parent: Array, item: int) -> int:
         parent[item] = parent[parent[item]]
         item = parent[item]
     return item
+
+
+def roots_of(parent: Array) -> Array:
+    """Every item's root at once, outside a kernel."""
+    while (parent != (above := parent[parent])).any():
+        parent = above
+    return parent
