@@ -61,7 +61,7 @@ def test_group_writes_the_objects_from_any_source_of_depth(scene, source):
     assert run(f"group left.png {source} --out out") == 0
     assert overlaps(np.load("out/left.objects.npy"), scene.objects).min() > 0.7
     objects = json.loads(Path("out/left.objects.json").read_text())["objects"]
-    assert objects[0]["extent"][0] == pytest.approx(0.18, abs=0.025)
+    assert objects[0]["extent"][0] == pytest.approx(0.18, abs=0.03)  # A pixel of disparity is 2 cm.
     graphs, _ = vitrail.read_graphs("out/left.objects.graphml")
     assert [graph.vertex_count for graph in graphs] == [item["graph"]["vertex_count"] for item in objects]
     assert Image.open("out/left.objects.png").size == (320, 240)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -25,7 +26,9 @@ def run(folder, scale, shift, first=""):
     (folder / "helped" / "caller.py").write_text(CALLER)
     (folder / "helped" / "helper.py").write_text(HELPER.format(scale=scale, shift=shift))
     program = first + "from helped.caller import compute; print(compute(1), len(compute.stats.cache_hits))"
-    return tuple(map(int, subprocess.check_output([sys.executable, "-B", "-c", program], cwd=folder).split()))
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels"), "XDG_CACHE_HOME": str(folder / "home")}
+    printed = subprocess.check_output([sys.executable, "-B", "-c", program], cwd=folder, env=env)
+    return tuple(map(int, printed.split()))
 
 
 def test_a_cached_kernel_is_reused_until_another_file_that_it_uses_changes(tmp_path):

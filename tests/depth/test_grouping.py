@@ -8,6 +8,7 @@ from support.depth import STACK, overlaps, rendered, sensed, solid
 
 import vitrail
 from vitrail import Camera, InputError, group
+from vitrail.depth.rendering import render
 from vitrail.depth.stereo import match_stereo
 
 FLAT = Camera(300, 300, 159.5, 119.5)
@@ -51,6 +52,13 @@ def test_pixels_for_which_the_lens_has_no_ray_have_no_depth():
     assert_finds(found, truth)
     assert np.isnan(found.depth[0, 0]) and found.depth[0, 160] == 2
     assert np.isfinite(found.camera.points(found.depth, np.isfinite(found.depth))).all()
+
+
+def test_ripples_in_stereo_depth_are_no_objects():
+    for seed in 203, 206:
+        scene = render(seed)
+        match = match_stereo(scene.left, scene.right, camera=scene.camera)
+        assert_finds(grouped(scene, match.depth(measured_only=True)), scene.objects, 0.6)
 
 
 def test_a_graph_describes_the_surfaces():

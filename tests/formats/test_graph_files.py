@@ -124,6 +124,15 @@ def test_a_plain_tudataset(tmp_path, arcs, directed, count):
     assert classes.tolist() == ["1", "-1", "1"]
 
 
+def test_a_tudatasets_numbers_may_be_written_as_floats_if_they_are_whole(tmp_path):
+    np.savetxt(tmp_path / "DS_A.txt", [(1, 2), (2, 1)], delimiter=",")
+    np.savetxt(tmp_path / "DS_graph_indicator.txt", [1, 1])
+    assert read_graphs(tmp_path)[0][0].arcs.tolist() == [[0, 1]]
+    np.savetxt(tmp_path / "DS_graph_indicator.txt", [1, 1.5])
+    with pytest.raises(InputError, match="whole numbers"):
+        read_graphs(tmp_path)
+
+
 def test_a_failed_write_loses_nothing(tmp_path):
     for name in NAMES:
         write_graphs(tmp_path / name, AttributedGraph(3))

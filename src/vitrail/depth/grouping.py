@@ -32,7 +32,7 @@ from vitrail.depth.occlusion import Bodies, reunite
 from vitrail.depth.parts import object_graphs, oriented_boxes
 from vitrail.depth.pixels import bounding_boxes, to_pixels
 from vitrail.depth.scene import Frame, Scene, SceneObject
-from vitrail.depth.support import Plane, find_supports
+from vitrail.depth.support import Plane, find_supports, without_ripples
 from vitrail.formats.labels import read_labels
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.segmentation import Segmentation
@@ -128,6 +128,7 @@ def _convex_bodies(measured: Array, filled: Cloud, regions: Array, lab: Array, l
     body, curved = join_convex(facets, contacts.among(~background), colours)
     body = _with_detail(cloud, facets, body, background, unbroken, least)
     body = reunite(Bodies(body, background, facets, colours), cloud, contacts, curved)
+    body = without_ripples(body, facets, supports, least)
     holes = (filled.w > 0) & (cloud.w == 0)
     objects = _with_holes(relabel(facets.labels, body), regions, cloud.w > 0, holes)
     beside_holes = cv2.dilate(holes.view(np.uint8), np.ones((3, 3), np.uint8))

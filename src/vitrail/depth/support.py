@@ -20,6 +20,7 @@ MAX_BEHIND = 0.04  # The share of the cells that may be seen behind a floor or a
 MAX_SKIRT = 0.2  # The area of the faces that fall away from a plane, over its own. A box has more.
 MIN_LEGS = 0.2  # A table's height over the floor, over its own extent. A book has less.
 MAX_WARP, WARP_ANGLE = 8.0, math.radians(12)  # Deviations of noise, and tilt, of a bent part of a support.
+RIPPLE_AREA, RIPPLE_HEIGHT = 3.0, 4.0  # Times the least area of an object; deviations of noise.
 EDGE = math.radians(30)
 
 
@@ -66,6 +67,16 @@ def find_supports(cloud: Cloud, facets: Facets, contacts: Contacts) -> tuple[lis
             supports.append(plane)
             background |= plane.members
     return supports, _with_warps(background, facets, contacts, supports)
+
+
+def without_ripples(body: Array, facets: Facets, supports: list[Plane], least: float) -> Array:
+    """Each facet's body, or -1 for one that is small and barely leaves a support, as stereo's errors do."""
+    area = np.bincount(body + 1, facets.area)[body + 1]
+    for plane in supports:
+        height = _heights(facets, plane.coefficients) / plane.coefficients[3]
+        mean = np.bincount(body + 1, facets.area * np.abs(height))[body + 1] / area
+        body = np.where((area < RIPPLE_AREA * least) & (mean < RIPPLE_HEIGHT), -1, body)
+    return body
 
 
 def _with_warps(background: Array, facets: Facets, contacts: Contacts, supports: list[Plane]) -> Array:

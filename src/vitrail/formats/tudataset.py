@@ -91,13 +91,15 @@ def _table(prefix: str, part: str, kind: type, columns: int | None = None) -> Ar
         return np.empty((0, columns or 1), kind)
     try:
         table: Array = np.loadtxt(
-            path, kind, comments=None, delimiter=",", ndmin=2, encoding="utf-8-sig", quotechar='"'
+            path, comments=None, delimiter=",", ndmin=2, encoding="utf-8-sig", quotechar='"'
         )
     except ValueError as error:
         raise InputError(f"{path.name}: {error}") from error
     if columns and table.size and table.shape[1] != columns:
         raise InputError(f"{path.name} has {table.shape[1]} columns, and must have {columns}")
-    return table.reshape(-1, columns) if columns else table
+    if kind is int and not ((table == np.rint(table)) & (np.abs(table) < 2**53)).all():
+        raise InputError(f"{path.name} must hold whole numbers")
+    return (table.reshape(-1, columns) if columns else table).astype(kind, copy=False)
 
 
 def _classes(prefix: str, owner: Array, legend: Mapping[str, Any]) -> list[str]:

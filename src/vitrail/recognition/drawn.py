@@ -78,6 +78,7 @@ def clutter(width: int, height: int, seed: int = 0) -> Array:
     rng = np.random.default_rng(seed)
     sky = rng.integers(70, 200, (3, 4, 3), np.uint8)
     scene = cv2.resize(sky, (width, height), interpolation=cv2.INTER_CUBIC)
+    words = []
     for _ in range(width * height // 1800):
         colour = (rng.integers(30, 190) + rng.integers(-30, 60, 3)).tolist()
         centre, reach, kind = rng.uniform(0, (width, height)), rng.uniform(8, 70), rng.integers(4)
@@ -95,11 +96,13 @@ def clutter(width: int, height: int, seed: int = 0) -> Array:
         elif kind == 2:
             cv2.polylines(scene, [points], False, colour, int(rng.integers(1, 5)), cv2.LINE_AA)
         else:
-            word = "".join(rng.choice(list("ABEHKMRSaegnt"), 3))
-            cv2.putText(
-                scene, word, points[0].tolist(), cv2.FONT_HERSHEY_SIMPLEX, reach / 60, colour, 2, cv2.LINE_AA
-            )
-    grainy: Array = np.clip(scene + rng.normal(0, 2.5, scene.shape), 0, 255)
+            words.append((points[0].tolist(), "".join(rng.choice(list("ABEHKMRSaegnt"), 3)), colour, reach))
+    lettered = Image.fromarray(scene)  # OpenCV's fonts differ from version to version.
+    for place, word, colour, reach in words:
+        ImageDraw.Draw(lettered).text(
+            place, word, tuple(colour), ImageFont.load_default(round(reach / 2) + 4)
+        )
+    grainy: Array = np.clip(np.asarray(lettered) + rng.normal(0, 2.5, scene.shape), 0, 255)
     return grainy.astype(np.uint8)
 
 
