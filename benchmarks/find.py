@@ -1,18 +1,21 @@
 """`find` against its peers.
 
-python -m benchmarks.find DATA_FOLDER [peers] [harder] [graf] [alarms]
+python -m benchmarks.find DATA_FOLDER [peers] [harder] [graf] [alarms] [marks]
 """
 
 import json
 
 import numpy as np
 
+import vitrail
 from benchmarks.common import print_table
 from benchmarks.find_sets import load, ours, run, scores
 from benchmarks.peers.find import peer
 from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
-from vitrail.recognition.geometry import posed
+from vitrail.core.image import as_rgb
+from vitrail.recognition import drawn
+from vitrail.recognition.geometry import boxes_around, overlaps, posed
 
 # The best peer on each set. On tilted signs it needs seconds a picture, and gets every sixth.
 RIVALS = (
@@ -32,6 +35,14 @@ HARDER = (
     ("signs-jpeg", 1),
     ("logos-turned", 1),
 )
+MARKS = (
+    ("Blue disc", lambda pen: pen.ellipse((0, 0, 999, 999), drawn.BLUE)),
+    ("Green square", lambda pen: pen.rectangle((50, 50, 949, 949), drawn.GREEN)),
+    ("Red triangle", lambda pen: pen.polygon([(500, 0), (999, 900), (0, 900)], drawn.RED)),
+    ("Red ring", lambda pen: pen.ellipse((0, 0, 999, 999), None, drawn.RED, 140)),
+    ("Black tick", lambda pen: pen.polygon([(0, 500), (300, 900), (999, 100), (320, 620)], drawn.BLACK)),
+)
+MARK_SIZES = 24, 40, 100
 
 
 def theirs(method, chosen):
@@ -100,5 +111,22 @@ def alarms(data):
     print_table(["Library", "Detections in the 100 `bsds` photos", "In another set's photos"], rows())
 
 
+def marks(data):
+    photos, random = files_in(data / "bsds/dev/images", PICTURE_SUFFIXES)[::2], np.random.default_rng(0)
+
+    def found_share(model, size):
+        library, found = vitrail.Library({"mark": model}), 0
+        for photo in photos:
+            pose = drawn.pose_of(model, (160, 160), size, random.uniform(0, 360), random.uniform(0, 30))
+            boxes = library.find(drawn.pasted(as_rgb(photo), model, pose)).xyxy
+            found += (overlaps(boxes_around(posed(library.models[0].hull, pose)), boxes) > 0.5).any()
+        return f"{found / len(photos):.0%}"
+
+    rows = (
+        [name, *(found_share(drawn.drawing(paint), size) for size in MARK_SIZES)] for name, paint in MARKS
+    )
+    print_table(["Mark", *(f"{size} px" for size in MARK_SIZES)], rows)
+
+
 if __name__ == "__main__":
-    run({"peers": peers, "harder": harder, "graf": graf, "alarms": alarms})
+    run({"peers": peers, "harder": harder, "graf": graf, "alarms": alarms, "marks": marks})
