@@ -1,7 +1,10 @@
+import base64
 import json
 
 import pytest
 from support.batch import models_folder, run, saved, scene
+
+from vitrail import Library
 
 
 @pytest.fixture
@@ -33,3 +36,14 @@ def test_photos_that_are_missing_or_were_scaled_are_named_and_count_as_missed(co
     assert "a.png does not exist" in errors
     assert "b.png is 120x100" in errors
     assert json.loads((tmp_path / "out/evaluation.json").read_text())["map50"] == pytest.approx(1 / 3)
+
+
+def test_a_photo_that_only_its_labelme_file_holds_is_searched(command, tmp_path, capsys):
+    shapes = [{"label": "flag", "shape_type": "rectangle", "points": [[20, 30], [84, 94]]}]
+    embedded = base64.b64encode((tmp_path / "images/a.png").read_bytes()).decode()
+    (tmp_path / "truth.json").write_text(
+        json.dumps({"shapes": shapes, "imagePath": "gone.png", "imageData": embedded})
+    )
+    assert run(*command) == 0
+    assert "mAP50 1.000" in capsys.readouterr().out
+    assert Library.from_folder(command[1]).evaluate(command[2]).map50 == 1

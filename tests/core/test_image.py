@@ -211,6 +211,14 @@ def test_a_folder_that_is_a_link_is_followed_but_not_in_circles(tmp_path):
     assert files_in(tmp_path / "signs", PICTURE_SUFFIXES) == [tmp_path / "signs/stop/a.png"]
 
 
+def test_a_second_name_for_a_folder_or_a_broken_link_adds_nothing(tmp_path):
+    (tmp_path / "year/day").mkdir(parents=True)
+    (tmp_path / "year/day/a.png").touch()
+    for name, target in ("latest", "year/day"), ("self", "self"), ("gone", "nowhere"):
+        (tmp_path / name).symlink_to(target)
+    assert files_in(tmp_path, PICTURE_SUFFIXES) == [tmp_path / "year/day/a.png"]
+
+
 def test_a_folder_that_cannot_be_read_is_not_passed_over(tmp_path, monkeypatch):
     (tmp_path / "locked").mkdir()
     scandir = os.scandir  # Permissions do not bind root.

@@ -57,3 +57,9 @@ def test_a_cut_off_file_is_compiled_again(tmp_path):
 def test_each_signature_has_a_file_of_its_own(tmp_path):
     other = "from helped.caller import compute; assert compute(0.5) == 3; "
     assert [run(tmp_path, 2, 1, first) for first in ("", other, other)] == [(4, 0), (4, 1), (4, 2)]
+
+
+def test_code_from_before_an_upgrade_is_not_kept_under_the_new_name(tmp_path):
+    upgraded = HELPER.format(scale=2, shift=4)
+    upgrade = f"import helped.caller, pathlib; pathlib.Path('helped/helper.py').write_text({upgraded!r}); "
+    assert [run(tmp_path, 2, 1, upgrade), run(tmp_path, 2, 4)] == [(4, 0), (10, 0)]

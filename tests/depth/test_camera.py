@@ -31,7 +31,7 @@ def test_reads_what_opencv_itself_writes(tmp_path, suffix):
     storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
     storage.write("image_width", 640)
     storage.write("image_height", 480)
-    storage.writeComment("flags: +fix_k4")
+    storage.writeComment('flags: +fix_k4, "wide"')
     storage.write("camera_matrix", MATRIX)
     storage.write("distortion_coefficients", np.array([[-0.2, 0.1, 0, 0, 0]]))
     storage.release()
@@ -62,6 +62,7 @@ def test_a_baseline_of_doubtful_unit_is_refused_until_the_unit_is_stated(tmp_pat
 @pytest.mark.parametrize(
     ("texts", "cause"),
     [
+        (['{"fx": 9, "fy": 9, "cx": 1, "cy": 1, "k1": 0.1}'], "list the coefficients"),
         (["name: kitchen"], "holds no camera"),
         ([b"\xff\xfef\x00x\x00"], "UTF-8"),
         (["x" * 2_000_000], "limit"),
@@ -152,6 +153,15 @@ def test_distortion_is_read_or_refused_and_never_left_out(tmp_path):
     for name in "distortion_matrix", "radial_distortion", "lens_coefficients":
         with pytest.raises(InputError, match="looks like distortion"):
             camera(name)
+
+
+def test_a_fisheye_is_known_by_any_of_its_names(tmp_path):
+    plain = {"fx": 285, "fy": 285, "ppx": 424, "ppy": 400, "undistorted": False, "dist_max": 4.0}
+    assert Camera.from_file(*written(tmp_path, json.dumps(plain))) == Camera(285, 285, 424, 400)
+    for model in {"model": "distortion.kannala_brandt4"}, {"distortion_type": "Fisheye"}:
+        content = json.dumps(plain | model | {"coeffs": [0.1, 0.2, 0.3, 0.4, 0]})
+        expected = Camera(285, 285, 424, 400, distortion=(0.1, 0.2, 0.3, 0.4), fisheye=True)
+        assert Camera.from_file(*written(tmp_path, content)) == expected
 
 
 def test_depth_needs_a_baseline():

@@ -37,6 +37,7 @@ def tiff(values, order, width=None):
     return head + strip + struct.pack(f"{order}H", len(tags)) + listed + bytes(4)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_a_float_tiff_keeps_its_values(tmp_path, kind, order):
@@ -47,15 +48,38 @@ def test_a_float_tiff_keeps_its_values(tmp_path, kind, order):
         read_map(tmp_path / "map.tif")
 
 
-def test_a_pgm_is_not_stretched(tmp_path):
-    (tmp_path / "map.pgm").write_bytes(b"P5\n2 1\n4095\n" + struct.pack(">2H", 1000, 4000))
-    assert read_map(tmp_path / "map.pgm").tolist() == [[1000, 4000]]
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        (b"P5\n2 1\n4095\n" + struct.pack(">2H", 1000, 4000), [1000, 4000]),
+        (b"P5 2 1 65535\n" + struct.pack(">2H", 35, 8995), [35, 8995]),
+        (b"P2\n# 7 by 9\n2 1\n100\n85 1\n", [85, 1]),
+    ],
+)
+def test_a_pgm_is_not_stretched(tmp_path, content, values):
+    (tmp_path / "map.pgm").write_bytes(content)
+    assert read_map(tmp_path / "map.pgm").tolist() == [values]
+
+
+@pytest.mark.parametrize("mode", ["1", "P", "I;16", "I"])
+@pytest.mark.parametrize("options", [{}, {"big_tiff": True}, {"compression": "tiff_lzw"}])
+def test_a_tiff_of_any_kind_gives_its_labels(tmp_path, mode, options):
+    picture = Image.new(mode, (2, 1))
+    picture.putpixel((1, 0), 1)
+    picture.save(tmp_path / "map.tif", **options)
+    assert read_map(tmp_path / "map.tif", indices=True).tolist() == [[0, 1]]
+
+
+def test_a_tiff_whose_zero_is_white_is_not_inverted(tmp_path):
+    Image.new("L", (1, 1), 170).save(tmp_path / "map.tif", tiffinfo={262: 0})  # which stores 255 - 170
+    assert read_map(tmp_path / "map.tif").tolist() == [[85]]
 
 
 def test_what_is_not_a_map_is_refused(tmp_path):
     Image.new("RGB", (2, 2)).save(tmp_path / "colour.png")
     np.save(tmp_path / "pickled.npy", np.array([[{}]]))
     (tmp_path / "cut.pfm").write_bytes(b"Pf\n3 2\n-1.0\n1234")
+    Image.new("LA", (2, 2)).save(tmp_path / "two.tif")
     Image.new("P", (2, 2)).save(tmp_path / "palette.png")
     (tmp_path / "cut.pgm").write_bytes(b"P5\n9 9\n4095\n1234")
     (tmp_path / "notes.tif").write_text("no picture at all")

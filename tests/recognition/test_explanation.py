@@ -23,6 +23,10 @@ def test_each_stage_is_named(box):
     np.testing.assert_allclose(alone.box, BOX, atol=3)
 
 
+def test_a_loose_box_explains_the_object_within_it():
+    assert library().explain(SCENE, "80", box=(100, 50, 310, 260)).stage == "found"
+
+
 def test_wrong_colours_and_missing_regions_are_named():
     scene, _ = scene_with((icon(drawn.RED), (200, 150), 90))
     assert "colours" in vitrail.Library({"home": icon(drawn.BLUE)}).explain(scene, "home").text

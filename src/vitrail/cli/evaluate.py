@@ -33,8 +33,10 @@ def evaluate(
     from vitrail.recognition.settings import DEFAULT_CONFIDENCE
 
     options, library = checked(searching), library_from(models)
-    photos = photos_for(library.names, annotations, images)
-    with job_over([photo.path for photo in photos], out, running) as job:
+    with (
+        photos_for(library.names, annotations, images) as photos,
+        job_over([photo.path for photo in photos], out, running) as job,
+    ):
         task = FindTask(library=library, threads=job.threads, options=options | {"min_confidence": 0})
         result = scored(detections_for(photos, job, task), options.get("min_confidence", DEFAULT_CONFIDENCE))
         text = json.dumps(result.to_dict(), indent=1)

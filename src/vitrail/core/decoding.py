@@ -17,6 +17,12 @@ PICTURE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"}
     | {".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
+_UNDECODED = {
+    **dict.fromkeys([".heic", ".heif"], "is HEIC, and no decoder is installed: save it as JPEG"),
+    **dict.fromkeys(
+        [".tif", ".tiff"], "is cut off, or is no TIFF with channels and bits that Pillow decodes"
+    ),
+}
 _TURNS = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -104,12 +110,7 @@ def naming(name: str) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise InputError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels: scale it down") from error
     except UnidentifiedImageError as error:
-        heic = Path(name).suffix.lower() in {".heic", ".heif"}
-        cause = (
-            "is HEIC, and no decoder is installed: save it as JPEG"
-            if heic
-            else "is not a known picture format"
-        )
+        cause = _UNDECODED.get(Path(name).suffix.lower(), "is not a known picture format")
         raise InputError(f"{name} {cause}") from error
     except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from error

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,22 +20,24 @@ def files_in(folder: PathLike, suffixes: frozenset[str]) -> list[Path]:
     """The files with these suffixes in and below a folder, sorted, without hidden files and folders.
 
     `os.walk` and `Path.rglob` would pass over, without a word, folders that are links or cannot be read.
+    A folder that links lead to is listed once, under its real name if that is in the folder too.
     """
-
-    def below(parent: Path, above: frozenset[Path]) -> Iterator[Path]:
-        if (real := parent.resolve()) in above:  # A link leads back.
-            return
+    found, seen, waiting = [], set(), deque([Path(folder)])
+    while waiting:
+        parent = waiting.popleft()
+        if (real := parent.resolve()) in seen:
+            continue
+        seen.add(real)
         with os.scandir(parent) as entries:
-            shown = [
-                entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM
-            ]
-        for entry in shown:
-            if entry.is_dir():
-                yield from below(parent / entry.name, above | {real})
-            elif (path := parent / entry.name).suffix.lower() in suffixes:
-                yield path
-
-    return sorted(below(Path(folder), frozenset()))
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                if entry.name.startswith(".") or entry.name in _SYSTEM:
+                    continue
+                path = parent / entry.name
+                if path.is_dir() if entry.is_symlink() else entry.is_dir():
+                    waiting.insert(len(waiting) if entry.is_symlink() else 0, path)
+                elif path.suffix.lower() in suffixes:
+                    found.append(path)
+    return sorted(found)
 
 
 @contextmanager

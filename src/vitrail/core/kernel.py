@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from vitrail.core.kernel_cache import KernelCache
+from vitrail.core.kernel_cache import KernelCache, source_stamp
 
 Record: TypeAlias = Any  # one element of an array with named fields, which kernels pass by reference
 Scalar: TypeAlias = Any  # a number in a kernel, as wide as Numba infers
@@ -29,6 +29,7 @@ def inline(function: Function) -> Function:
 
     It is compiled without reference counts, so it may neither allocate nor return arrays.
     """
+    source_stamp(function.__module__)
     return cast(Function, register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
 
 

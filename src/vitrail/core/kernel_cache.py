@@ -31,6 +31,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        self._stamp = source_stamp(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import all that it needs for compiling, which is half a second of every start.
@@ -48,7 +49,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
                 with replacing(path) as draft:
                     draft.write_bytes(serialize.dumps(result._reduce()))
                 for other in path.parent.glob(f"{self._name}.*.nbc"):
-                    if _stamp(self._function.__module__) not in other.name:
+                    if self._stamp not in other.name:
                         other.unlink(missing_ok=True)
                 return
 
@@ -61,18 +62,21 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         )
         versions = sys.version_info[:2], numba.__version__, np.__version__, codegen.magic_tuple()
         variant = _digest(repr((versions, bool(numba.config.BOUNDSCHECK), [*map(str, signature)])).encode())
-        name = f"{self._name}.{_stamp(self._function.__module__)}.{variant}.nbc"
+        name = f"{self._name}.{self._stamp}.{variant}.nbc"
         return [usual / name, own / name] if own.is_absolute() else [usual / name]  # There may be no home.
 
 
 @functools.cache
-def _stamp(module: str) -> str:
-    """A hash of a module's source, its constants, and the modules whose functions and types it imports."""
+def source_stamp(module: str) -> str:
+    """A hash of a module's source, its constants, and the modules whose functions and types it imports.
+
+    Take it while the module is being imported: by the first call, an upgrade may have replaced the file.
+    """
     parts = [Path(inspect.getfile(sys.modules[module])).read_bytes()]
     for name, value in vars(sys.modules[module]).items():
         home = getattr(value, "__module__", module) if callable(value) else module
         if home != module and home.partition(".")[0] == module.partition(".")[0]:
-            parts.append(_stamp(home).encode())
+            parts.append(source_stamp(home).encode())
         elif name.isupper() and isinstance(value, np.ndarray):
             parts.append(value.tobytes())
         elif name.isupper() and isinstance(value, int | float | tuple | np.dtype | np.generic):

@@ -4,7 +4,7 @@ import json
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw
 from vitrail.core.arrays import Array
 from vitrail.core.decoding import open_upright
 from vitrail.core.errors import InputError
+from vitrail.core.files import replacing
 from vitrail.core.image import as_rgba
 
 MAX_JSON_BYTES = 2 << 30
@@ -47,6 +48,14 @@ class Photo:
         pixels = as_rgba(open_upright(self.path, self.embedded or None))
         self.check_size((pixels.shape[1], pixels.shape[0]))
         return pixels
+
+    def as_file(self, spare: Path) -> "Photo":
+        """The photo, written into a spare folder if only the annotations hold it."""
+        if not self.embedded or self.path.is_file():
+            return self
+        with replacing(path := spare / self.path.name) as draft:
+            draft.write_bytes(self.embedded)
+        return replace(self, path=path)
 
     def check_size(self, size: Sequence[int]) -> None:
         """Refuse a picture that was scaled or turned since it was labelled."""

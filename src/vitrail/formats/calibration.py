@@ -14,15 +14,16 @@ from vitrail.formats.calibration_entries import Entries, read_entries
 
 DISTORTION_LENGTHS = (0, 4, 5, 8, 12, 14)
 PINHOLE_MODELS = ("", "none", "plumb_bob", "rational_polynomial", "radtan", "brown_conrady")
-FISHEYE_MODELS = ("equidistant", "fisheye")
+FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
 
 # The names that tools give to each entry, in lower case and without underscores.
-MATRIX = "k1 m1 cameramatrix1 cameramatrixleft cam0 cameramatrix intrinsicmatrix k"
+MATRIX = "k1 m1 cameramatrix1 cameramatrixleft cam0 cameramatrix intrinsicmatrix mtx k"
 MATRIX_RIGHT = "k2 m2 cameramatrix2 cameramatrixright cam1"
 DISTORTION = "d1 distcoeffs1 distcoeffsleft distortioncoefficients distcoeffs distortion coeffs d"
 DISTORTION += " distortioncoeffs distcoeff distcoefs dist"
 DISTORTION_RIGHT = "d2 distcoeffs2 distcoeffsright"
-_LIKE_DISTORTION = re.compile("^dist(?!ance)|distort|coef|^k[34]$")
+MODEL = "distortionmodel distortiontype cameramodel model"
+_LIKE_DISTORTION = re.compile("^dist(?!ance)|distort|coef")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,10 @@ def read_calibration(paths: Sequence[PathLike]) -> Calibration:
 def _interpret(entries: Entries) -> Calibration:
     if entries.has("p0 p3 prect02"):
         return _kitti(entries)
+    if entries.has("k1") and not entries.holds_several("k1"):
+        raise InputError(
+            f"{entries.source} gives k1 as one number: list the coefficients in OpenCV's order, as distortion"
+        )
     translation = entries.numbers("t", 3)
     # In a ROS message R rectifies; beside a T, it turns one camera into the other.
     rectifying = "r1 rectificationmatrix" + (" r" if entries.has("p") else "")
@@ -110,17 +115,20 @@ def _plain_view(entries: Entries) -> View:
 
 def _distortion(entries: Entries, names: str) -> tuple[Array, bool]:
     model = entries.text("distortionmodel")
-    fisheye = model in FISHEYE_MODELS or entries.number("fisheyemodel") == 1
-    coefficients = entries.numbers(names, *((4,) if fisheye else DISTORTION_LENGTHS))
+    fisheye = entries.number("fisheyemodel") == 1
+    fisheye |= any(word in entries.text(name) for word in FISHEYE_MODELS for name in MODEL.split())
+    coefficients = entries.numbers(names, *((4, 5) if fisheye else DISTORTION_LENGTHS))
     if coefficients is None:
-        taken = [*DISTORTION.split(), *DISTORTION_RIGHT.split(), "distortionmodel"]
-        for name in entries.values:
-            if _LIKE_DISTORTION.search(name) and name not in taken:  # Left out, it would bend every point.
+        taken = f"{DISTORTION} {DISTORTION_RIGHT}".split()
+        for name in entries.values:  # Left out, it would bend every point.
+            if _LIKE_DISTORTION.search(name) and name not in taken and entries.holds_several(name):
                 raise InputError(
                     f"{entries.source}: {name} looks like distortion, under a name that is not known: "
                     "give OpenCV's coefficients as distortion_coefficients, or as D1 and D2"
                 )
         return np.zeros(4 * fisheye), fisheye
+    if fisheye and not coefficients[4:].any():  # RealSense and ROS pad the four with a zero.
+        return coefficients[:4], fisheye
     if coefficients.any() and not fisheye and model not in PINHOLE_MODELS:
         known = ", ".join(PINHOLE_MODELS[2:] + FISHEYE_MODELS)
         raise InputError(f"{entries.source}: the distortion model {model!r} is not one of {known}")

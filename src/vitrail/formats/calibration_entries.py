@@ -18,7 +18,7 @@ from vitrail.core.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_VALUE = 1e12
-_OPENCV_COMMENT = re.compile(r'(?m)(^|(?<=\s))//[^"\n]*$')  # which it writes into JSON too
+_OPENCV_COMMENT = re.compile(r'(?m)^[ \t]*//.*| //[^"\n]*$')  # which it writes into JSON too
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Entries:
 
     def text(self, name: str) -> str:
         return "".join(_words(self.values.get(name))).lower()
+
+    def holds_several(self, name: str) -> bool:
+        """Whether a value is a list, a matrix or a group of named values."""
+        return isinstance(self.values[name], dict) or len(_words(self.values[name])) > 1
 
     def numbers(self, names: str, *lengths: int) -> Array | None:
         if (name := self.has(names)) is None:

@@ -36,7 +36,7 @@ def write_labels(path: PathLike, labels: ArrayLike) -> None:
 
 
 def read_labels(path: PathLike) -> Array:
-    """The (h, w) int32 labels in a .png, .tiff or .npy file. A PNG with a palette gives its indices."""
+    """The (h, w) int32 labels in a .png, .tiff or .npy file. A palette picture gives its indices."""
     suffix, values = _suffix(path), read_map(path, indices=True)
     _check(path, values)
     if values.max() > _HIGHEST[".npy"]:

@@ -1,10 +1,18 @@
 """Maps of depth, disparity or labels: NumPy arrays, PFM, and pictures of one channel."""
 
+import re
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
+from PIL.TiffImagePlugin import (
+    BITSPERSAMPLE,
+    IMAGELENGTH,
+    IMAGEWIDTH,
+    PHOTOMETRIC_INTERPRETATION,
+    ImageFileDirectory_v2,
+)
 
 from vitrail.core.arrays import Array
 from vitrail.core.decoding import check_size, naming, open_upright
@@ -18,21 +26,18 @@ def read_map(path: PathLike, *, indices: bool = False) -> Array:
     Args:
         indices: Whether a picture with a palette gives its indices, or is refused like any colour picture.
     """
-    suffix = Path(path).suffix.lower()
     with naming(str(path)):
-        if suffix == ".npy":
+        if Path(path).suffix.lower() == ".npy":
             return as_map(np.lib.format.open_memmap(path, mode="r"), str(path)).copy()
-        # Pillow stretches a PGM to the full range, has no doubles, and misreads packed big-endian floats.
-        if suffix in (".pgm", ".tif", ".tiff"):
-            values = _through_opencv(Path(path))
-        else:
-            picture = open_upright(path)
-            values = np.asarray(picture.convert("RGBA") if picture.mode == "P" and not indices else picture)
-    if values.ndim == 3:
-        raise InputError(
-            f"{path} is a colour picture, not a map of numbers: give a 16-bit PNG, a TIFF, a PFM or .npy"
-        )
-    return as_map(values, str(path))
+        if _is_beyond_pillow(Path(path)):
+            return as_map(_through_opencv(Path(path)), str(path))
+        picture = open_upright(path)
+        if len(picture.getbands()) > 1 or (picture.mode == "P" and not indices):
+            raise InputError(
+                f"{path} is a colour picture ({picture.mode}), not a map of numbers: "
+                "give a 16-bit PNG, a TIFF of one channel, a PFM or a .npy file"
+            )
+        return as_map(_as_stored(picture, Path(path)), str(path))
 
 
 def as_map(values: Array, name: str) -> Array:
@@ -51,16 +56,35 @@ def write_map(path: PathLike, values: Array) -> None:
         np.save(stream, values)
 
 
-def _through_opencv(path: Path) -> Array:
+def _is_beyond_pillow(path: Path) -> bool:
+    """Whether it is a TIFF of 64 bits, which Pillow refuses, or of 32 big-endian ones, which it garbles."""
     with path.open("rb") as stream:
-        if path.suffix.lower() == ".pgm":
-            size = Image.open(stream).size
-        else:
-            tags = Image.Exif()
-            tags.load_from_fp(stream)
-            size = tags.get(ExifTags.Base.ImageWidth, 0), tags.get(ExifTags.Base.ImageLength, 0)
-    check_size(*size, name=str(path))
+        header = stream.read(16)
+        if not header.startswith((b"II*\0", b"MM\0*", b"II+\0")):
+            return False
+        tags = ImageFileDirectory_v2(header if header[2:3] == b"+" else header[:8])
+        stream.seek(tags.next)
+        tags.load(stream)
+    if tags.get(BITSPERSAMPLE) != (64,) and (tags.get(BITSPERSAMPLE), tags.prefix) != ((32,), b"MM"):
+        return False
+    check_size(tags.get(IMAGEWIDTH, 0), tags.get(IMAGELENGTH, 0), str(path))
+    return True
+
+
+def _through_opencv(path: Path) -> Array:
     values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if values is None:
-        raise ValueError("it is cut off, or its numbers are of a kind that OpenCV does not decode")
+        raise ValueError("it is cut off, or compressed in a way that OpenCV does not decode")
+    return values
+
+
+def _as_stored(picture: Image.Image, path: Path) -> Array:
+    """Undo what Pillow does for the eye: it inverts a TIFF whose zero is white, and stretches a PGM."""
+    values = np.asarray(picture)
+    if picture.format == "TIFF" and picture.mode in ("1", "L"):
+        return ~values if picture.getexif().get(PHOTOMETRIC_INTERPRETATION) == 0 else values
+    if picture.format == "PPM" and picture.mode in ("L", "I"):
+        greatest = int(re.sub(rb"#[^\r\n]*", b"", path.read_bytes()).split(maxsplit=4)[3])
+        kind = np.uint8 if greatest <= 255 else np.uint16
+        values = np.rint(values * (greatest / np.iinfo(kind).max)).astype(kind)
     return values

@@ -1,9 +1,12 @@
 """Scoring a library against annotated photos."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -99,13 +102,14 @@ def evaluate(
         min_confidence: The threshold at which precision, recall and F1 are given.
         options: Those of `find_all`.
     """
-    photos = photos_for(library.names, annotations, images)
-    found = find_all(library, [photo.path for photo in photos], min_confidence=0, **options)
-    return scored(zip(photos, found, strict=True), min_confidence)
+    with photos_for(library.names, annotations, images) as photos:
+        found = find_all(library, [photo.path for photo in photos], min_confidence=0, **options)
+        return scored(zip(photos, found, strict=True), min_confidence)
 
 
-def photos_for(names: Sequence[str], annotations: PathLike, images: PathLike | None) -> list[Photo]:
-    """The annotated photos, once it is clear that they can test a library with these names."""
+@contextmanager
+def photos_for(names: Sequence[str], annotations: PathLike, images: PathLike | None) -> Iterator[list[Photo]]:
+    """The annotated photos as files, once it is clear that they can test a library with these names."""
     photos = annotated_photos(annotations, images)
     labelled = sorted({item.name for photo in photos for item in photo.objects if not item.crowd})
     if not labelled:
@@ -115,9 +119,10 @@ def photos_for(names: Sequence[str], annotations: PathLike, images: PathLike | N
             f"{annotations} labels {labelled[:3]} and the models are called {list(names[:3])}: "
             "name each model as its category"
         )
-    if not any(photo.path.is_file() for photo in photos):
+    if not any(photo.embedded or photo.path.is_file() for photo in photos):
         raise InputError(f"{photos[0].path} is missing, like every photo: give their folder as `images`")
-    return photos
+    with tempfile.TemporaryDirectory() as scratch:
+        yield [photo.as_file(Path(scratch, str(number))) for number, photo in enumerate(photos)]
 
 
 def scored(results: Iterable[tuple[Photo, Detections]], threshold: float = DEFAULT_CONFIDENCE) -> Evaluation:

@@ -34,6 +34,7 @@ Stage = Literal[
 ]
 
 SAME_OBJECT = 0.4  # overlap of two boxes
+LOOSE_BOX = 0.1  # the share of a user's box that an object within it must fill
 PANEL = 420  # pixels along each side of the two panels
 MARGIN = 0.2  # of a place's size, on each side of it
 _UNLABELLED, _POSE = (170, 170, 170), (255, 0, 255)
@@ -114,9 +115,7 @@ class _Trail:
 
     def __init__(self, search: Search, catalogue: Catalogue, own: list[int], place: Array) -> None:
         self.search, self.catalogue, self.own, self.place = search, catalogue, own, place
-        boxes, margin = boxes_around(polygons_of(search.regions.outlines)), 0.15 * (place[2:] - place[:2])
-        within = (boxes[:, :2] >= place[:2] - margin).all(1) & (boxes[:, 2:] <= place[2:] + margin).all(1)
-        self.regions = np.flatnonzero(within)
+        self.regions = np.flatnonzero(self._holds(boxes_around(polygons_of(search.regions.outlines))))
         ours = np.flatnonzero(np.isin(catalogue.labels.facts["model"][search.candidates["label"]], own))
         self.candidates = ours[self._here(lone_proposals(search.candidates[ours], catalogue.labels))]
         self.proposals, self.checked = self._ours(search.proposals), self._ours(search.checked)
@@ -125,7 +124,15 @@ class _Trail:
         self.winners = [winner for winner in search.winners if here[winner.pose]]
 
     def _here(self, proposals: Array) -> Array:
-        return overlaps(self.place, self.catalogue.boxes_of(proposals)) > SAME_OBJECT
+        boxes = self.catalogue.boxes_of(proposals)
+        shares = overlaps(self.place, boxes)
+        return (shares > SAME_OBJECT) | ((shares > LOOSE_BOX) & self._holds(boxes))
+
+    def _holds(self, boxes: Array) -> Array:
+        margin = 0.15 * (self.place[2:] - self.place[:2])
+        inside = (boxes[:, :2] >= self.place[:2] - margin) & (boxes[:, 2:] <= self.place[2:] + margin)
+        held: Array = inside.all(axis=1)
+        return held
 
     def _ours(self, proposals: Array) -> Array:
         return np.flatnonzero(self._here(proposals) & np.isin(proposals["model"], self.own))
