@@ -48,13 +48,12 @@ def open_upright(path: PathLike, content: bytes | None = None) -> Image.Image:
 
 
 def upright(picture: Image.Image, name: str) -> Image.Image:
-    """The picture, decoded and turned as its EXIF says.
+    """The picture, decoded and turned as its EXIF says. Call it within `naming`.
 
     `ImageOps.exif_transpose` would also write the other tags anew, and fails on the odd ones of some cameras.
     """
     check_size(*picture.size, name=name)
-    with naming(name):
-        picture.load()  # This turns a TIFF, and takes its tag away.
+    picture.load()  # This turns a TIFF, and takes its tag away.
     if (turn := turn_of(picture)) is None:
         return picture
     turned = picture.transpose(turn)

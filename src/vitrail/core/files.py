@@ -34,7 +34,8 @@ def files_in(folder: PathLike, suffixes: frozenset[str]) -> list[Path]:
                     continue
                 path = parent / entry.name
                 if path.is_dir() if entry.is_symlink() else entry.is_dir():
-                    waiting.insert(len(waiting) if entry.is_symlink() else 0, path)
+                    # Links wait until every real folder has been seen.
+                    (waiting.append if entry.is_symlink() else waiting.appendleft)(path)
                 elif path.suffix.lower() in suffixes:
                     found.append(path)
     return sorted(found)

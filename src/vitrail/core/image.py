@@ -39,6 +39,13 @@ def shrunk(picture: Array, longest_side: int) -> Array:
     return picture if scale >= 1 else cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
+def by_pixel_centres(homography: Array) -> Array:
+    """A homography as OpenCV's warps take it. They count from the centres of pixels, and we from corners."""
+    to_corner = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+    centred: Array = np.linalg.inv(to_corner) @ homography @ to_corner
+    return centred
+
+
 def _pixels(image: ImageLike) -> Array:
     """(h, w, 3) or (h, w, 4) uint8, in any layout."""
     if isinstance(image, np.ndarray):

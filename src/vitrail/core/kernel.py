@@ -29,7 +29,7 @@ def inline(function: Function) -> Function:
 
     It is compiled without reference counts, so it may neither allocate nor return arrays.
     """
-    source_stamp(function.__module__)
+    source_stamp(function.__module__)  # Kept from now, for the kernels that will call it.
     return cast(Function, register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
 
 

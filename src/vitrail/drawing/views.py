@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.image import shrunk
+from vitrail.core.image import by_pixel_centres, shrunk
 
-_TO_CORNER = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV counts from the centres of pixels.
 _OVERSAMPLING = 2
 
 
@@ -29,7 +28,7 @@ def view_of(picture: Array, to_picture: Array, side: int, outside: int = 0) -> A
     to_part = np.array([[across, 0, -across * low[0]], [0, down, -down * low[1]], [0, 0, 1]])
     fine = cv2.warpPerspective(
         part,
-        np.linalg.inv(_TO_CORNER) @ to_part @ to_picture @ np.diag([1, 1, _OVERSAMPLING]) @ _TO_CORNER,
+        by_pixel_centres(to_part @ to_picture @ np.diag([1, 1, _OVERSAMPLING])),
         (side * _OVERSAMPLING,) * 2,
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderValue=(outside,) * 4,

@@ -16,7 +16,7 @@ _COMPONENT = re.compile(r"(.+):(\d{1,4})")  # The schema allows no brackets in a
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _TYPE_NAMES = {bool: "boolean", int: "long", float: "double", str: "string"}
 _READERS: dict[str, Callable[[str], Any]] = {
-    "boolean": lambda text: text.lower() in {"true", "1"},
+    "boolean": lambda text: _TRUTHS.get(text.lower(), False),
     **dict.fromkeys(["int", "integer", "long"], int),
     **dict.fromkeys(["float", "double"], float),
 }

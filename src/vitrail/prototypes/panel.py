@@ -4,6 +4,7 @@ A letter is best told by one prototype, and an object seen from all sides by one
 shows on graphs that are held out, so nobody has to say.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -190,20 +191,21 @@ def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.rand
     truth = classes[np.concatenate(folds)]
     scores = {place: _held_out_scores(space, voters[place].grouping, classes, folds) for place in kept}
 
-    def weigh(places: list[int]) -> tuple[float, Array]:
+    @functools.cache
+    def weigh(*places: int) -> tuple[float, Array]:
         return _weigh(np.stack([scores[place] for place in places]), truth)
 
     distinct = {scores[place].round(6).tobytes(): place for place in reversed(kept)}
     kept = sorted(distinct.values(), key=lambda place: work[place])
     while len(kept) > 1 and work[kept].sum() > CHEAP:
-        loss_ratio = weigh(kept[:-1])[0] / weigh(kept)[0]
+        loss_ratio = weigh(*kept[:-1])[0] / weigh(*kept)[0]
         work_ratio = work[kept].sum() / work[kept[:-1]].sum()
         if np.log(loss_ratio) > THRIFT * np.log(work_ratio):
             break
         kept.pop()
-    weights = weigh(kept)[1]
+    weights = weigh(*kept)[1]
     kept = [place for place, weight in zip(kept, weights, strict=True) if weight >= LEAST_SAY * weights.max()]
-    loss, weights = weigh(kept)
+    loss, weights = weigh(*kept)
     elected = [
         replace(voters[place], weight=weight) for place, weight in zip(kept, weights.tolist(), strict=True)
     ]

@@ -18,6 +18,7 @@ MIN_DIRECTION = 0.39, 0.26  # for a mark of one colour, which has nothing else t
 MIN_CORE_DIRECTION = 0.08
 MIN_HUE = 0.68
 MIN_MAIN_COLOUR = 0.07
+COLOURED = 0.2  # the share of colour in a model's contrast above which those two limits apply
 
 # fmt: off
 SCREENING = {
@@ -109,7 +110,7 @@ def objections(checked: Array, colour: bool) -> Array:
         (checked["core_edges"] > 6) & (checked["core_direction"] < MIN_CORE_DIRECTION),
     ]
     if colour:
-        fixed, coloured = checked["one_colour"] == 0, checked["model_chroma"] > 0.2
+        fixed, coloured = checked["one_colour"] == 0, checked["model_chroma"] > COLOURED
         grounds += [
             (fixed & coloured) * (0.8 + (MIN_HUE - checked["hue"]) / 0.15),
             (fixed & coloured) * (0.8 + (MIN_MAIN_COLOUR - checked["main_colour"]) / 0.05),

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from vitrail.core.arrays import Array
+from vitrail.core.image import by_pixel_centres
 
 RED, BLUE, GREEN, YELLOW = (205, 25, 30), (15, 90, 190), (10, 135, 75), (250, 200, 20)
 BLACK, WHITE = (20, 20, 20), (250, 250, 250)
@@ -127,7 +128,6 @@ def pasted(scene: Array, model: Array, pose: Array, light: float = 1.0) -> Array
     shrinking = 1 / np.sqrt(abs(np.linalg.det(pose)))
     if shrinking > 1:
         layer = cv2.GaussianBlur(layer, (0, 0), 0.4 * shrinking, borderType=cv2.BORDER_CONSTANT)
-    to_corner = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV counts from pixel centres
-    layer = cv2.warpPerspective(layer, np.linalg.inv(to_corner) @ pose @ to_corner, scene.shape[1::-1])
+    layer = cv2.warpPerspective(layer, by_pixel_centres(pose), scene.shape[1::-1])
     behind = cv2.multiply(scene, cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2RGB), scale=1 / 255)
     return cv2.addWeighted(behind, 1, cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB), light, 0)

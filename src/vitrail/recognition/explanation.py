@@ -15,7 +15,7 @@ from vitrail.drawing.regions import palette
 from vitrail.drawing.views import square_around, view_of
 from vitrail.formats.pictures import for_notebook
 from vitrail.recognition.catalogue import Catalogue, catalogue_of
-from vitrail.recognition.confidence import MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
+from vitrail.recognition.confidence import COLOURED, MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
 from vitrail.recognition.models import Model
 from vitrail.recognition.poses import lone_proposals
@@ -171,7 +171,7 @@ def _verdict(trail: _Trail, models: Sequence[Model], min_confidence: float) -> t
 
 def _weakness(proposal: Array) -> str:
     faults = {
-        "its colours differ from the model's": proposal["model_chroma"] > 0.2
+        "its colours differ from the model's": proposal["model_chroma"] > COLOURED
         and (proposal["hue"] < MIN_HUE or proposal["main_colour"] < MIN_MAIN_COLOUR),
         "one spot inside it differs from the model, as in a look-alike": proposal["blemish"] > MAX_BLEMISH[0],
         "part of it is hidden or outside the picture": proposal["visible"] < 0.85,
