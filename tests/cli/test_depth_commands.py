@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -61,7 +62,8 @@ def test_group_writes_the_objects_from_any_source_of_depth(scene, source):
     assert run(f"group left.png {source} --out out") == 0
     assert overlaps(np.load("out/left.objects.npy"), scene.objects).min() > 0.7
     objects = json.loads(Path("out/left.objects.json").read_text())["objects"]
-    assert objects[0]["extent"][0] == pytest.approx(0.18, abs=0.03)  # A pixel of disparity is 2 cm.
+    coarser = "--right" in source and cv2.__version__.startswith("4.")  # Stereo is 0.027 off with 4.10.
+    assert objects[0]["extent"][0] == pytest.approx(0.18, abs=0.03 if coarser else 0.025)
     graphs, _ = vitrail.read_graphs("out/left.objects.graphml")
     assert [graph.vertex_count for graph in graphs] == [item["graph"]["vertex_count"] for item in objects]
     assert Image.open("out/left.objects.png").size == (320, 240)

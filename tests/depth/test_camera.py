@@ -134,7 +134,7 @@ def test_rays_undo_distortion(model, distortion):
     points = np.array([[[0.3, -0.2, 1]], [[-0.4, 0.1, 1]], [[1.1, 0.9, 1]]])
     u, v = model.projectPoints(points, np.zeros(3), np.zeros(3), MATRIX, np.array(distortion))[0][:, 0].T
     camera = Camera(525.5, 525.5, 319.5, 239.5, distortion=distortion, fisheye=model is not cv2)
-    np.testing.assert_allclose(camera.rays(u, v), points[:, 0, :2].T, atol=1e-4)
+    np.testing.assert_allclose(camera.rays(u, v), points[:, 0, :2].T, atol=1e-5)
 
 
 @pytest.mark.parametrize(("distortion", "fisheye"), [((-0.3, 0, 0, 0), False), ((0, 0, 0, 0), True)])
