@@ -19,7 +19,7 @@ from benchmarks.common import cpu_time, print_table
 from benchmarks.measures import bad_pixels, object_overlap
 from benchmarks.peers.depth import plane_and_clusters, sgbm
 from vitrail.depth.rendering import render
-from vitrail.depth.stereo import match_stereo
+from vitrail.depth.stereo.disparity import match_stereo
 
 SEEDS = range(1000, 1010)
 

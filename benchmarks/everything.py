@@ -23,8 +23,8 @@ import vitrail
 from benchmarks.common import peak_mib, print_table
 from vitrail.core.image import as_rgb
 from vitrail.depth.rendering import render
+from vitrail.drawing import samples
 from vitrail.formats.pictures import save_picture
-from vitrail.recognition import drawn
 
 
 class Size(NamedTuple):
@@ -80,8 +80,8 @@ def make_inputs(size):
     for number, model in enumerate(models):
         save_picture(f"models/{number}.png", model)
     side, x, y = height // 5, width // 3, height // 2
-    pose = drawn.pose_of(models[0], (x, y), side, 0, 0)
-    save_picture("photo.jpg", drawn.pasted(drawn.clutter(width, height), models[0], pose, 0.9))
+    pose = samples.pose_of(models[0], (x, y), side, 0, 0)
+    save_picture("photo.jpg", samples.pasted(samples.clutter(width, height), models[0], pose, 0.9))
     box = [x - side / 2, y - side / 2, side, side]
     truth = {
         "images": [{"id": 1, "file_name": "photo.jpg"}],

@@ -14,7 +14,7 @@ from benchmarks.peers.find import peer
 from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb
-from vitrail.recognition import drawn
+from vitrail.drawing import samples
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
 
 # The best peer on each set. On tilted signs it needs seconds a picture, and gets every sixth.
@@ -36,11 +36,11 @@ HARDER = (
     ("logos-turned", 1),
 )
 MARKS = (
-    ("Blue disc", lambda pen: pen.ellipse((0, 0, 999, 999), drawn.BLUE)),
-    ("Green square", lambda pen: pen.rectangle((50, 50, 949, 949), drawn.GREEN)),
-    ("Red triangle", lambda pen: pen.polygon([(500, 0), (999, 900), (0, 900)], drawn.RED)),
-    ("Red ring", lambda pen: pen.ellipse((0, 0, 999, 999), None, drawn.RED, 140)),
-    ("Black tick", lambda pen: pen.polygon([(0, 500), (300, 900), (999, 100), (320, 620)], drawn.BLACK)),
+    ("Blue disc", lambda pen: pen.ellipse((0, 0, 999, 999), samples.BLUE)),
+    ("Green square", lambda pen: pen.rectangle((50, 50, 949, 949), samples.GREEN)),
+    ("Red triangle", lambda pen: pen.polygon([(500, 0), (999, 900), (0, 900)], samples.RED)),
+    ("Red ring", lambda pen: pen.ellipse((0, 0, 999, 999), None, samples.RED, 140)),
+    ("Black tick", lambda pen: pen.polygon([(0, 500), (300, 900), (999, 100), (320, 620)], samples.BLACK)),
 )
 MARK_SIZES = 24, 40, 100
 
@@ -117,13 +117,13 @@ def marks(data):
     def found_share(model, size):
         library, found = vitrail.Library({"mark": model}), 0
         for photo in photos:
-            pose = drawn.pose_of(model, (160, 160), size, random.uniform(0, 360), random.uniform(0, 30))
-            boxes = library.find(drawn.pasted(as_rgb(photo), model, pose)).xyxy
+            pose = samples.pose_of(model, (160, 160), size, random.uniform(0, 360), random.uniform(0, 30))
+            boxes = library.find(samples.pasted(as_rgb(photo), model, pose)).xyxy
             found += (overlaps(boxes_around(posed(library.models[0].hull, pose)), boxes) > 0.5).any()
         return f"{found / len(photos):.0%}"
 
     rows = (
-        [name, *(found_share(drawn.drawing(paint), size) for size in MARK_SIZES)] for name, paint in MARKS
+        [name, *(found_share(samples.drawing(paint), size) for size in MARK_SIZES)] for name, paint in MARKS
     )
     print_table(["Mark", *(f"{size} px" for size in MARK_SIZES)], rows)
 

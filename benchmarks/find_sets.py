@@ -14,7 +14,7 @@ from benchmarks.common import cpu_time
 from benchmarks.distort import distort
 from benchmarks.measures import detection_scores
 from vitrail.core.image import as_rgb
-from vitrail.recognition.settings import DEFAULT_CONFIDENCE
+from vitrail.recognition.options import DEFAULT_CONFIDENCE
 
 cv2.setNumThreads(1)
 COPIES = Path(tempfile.gettempdir()) / "vitrail-harder-sets"

@@ -14,13 +14,13 @@ from vitrail.core.arrays import joined
 from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb
-from vitrail.recognition import drawn
+from vitrail.drawing import samples
+from vitrail.recognition.features.outlines import COPY_DISTANCE, outline_of, polygons_of, separation
+from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.scene import Scene
-from vitrail.recognition.search import search
-from vitrail.recognition.settings import Method
-from vitrail.regions.outlines import COPY_DISTANCE, outline_of, polygons_of, separation
-from vitrail.regions.pyramid import pyramid_of
+from vitrail.recognition.options import Method
+from vitrail.recognition.pipeline import search
+from vitrail.recognition.query import Query
 
 PAPER = {"representations": 9, "pattern": False}
 VARIANTS = {
@@ -97,10 +97,14 @@ def _labelling(library, photo, rng, method):
     index, size = rng.integers(len(library.models)), rng.uniform(48, 128)
     model, labels = library.models[index], library.catalogue.labels
     centre = rng.uniform(80, np.array(photo.shape[1::-1]) - 80)
-    pose = drawn.pose_of(model.picture, centre, size, rng.uniform(-30, 30), rng.uniform(-45, 45))
-    pyramid = pyramid_of(drawn.pasted(photo, model.picture, pose))
-    outcome = search(Scene(pyramid, library.catalogue, method=method))
-    scene, candidates, probability = outcome.regions.outlines, outcome.candidates, outcome.ranking.probability
+    pose = samples.pose_of(model.picture, centre, size, rng.uniform(-30, 30), rng.uniform(-45, 45))
+    pyramid = pyramid_of(samples.pasted(photo, model.picture, pose))
+    outcome = search(Query(pyramid, library.catalogue, method=method))
+    scene, candidates, probability = (
+        outcome.graph.regions.outlines,
+        outcome.graph.candidates,
+        outcome.graph.ranking.probability,
+    )
     null = 1 - np.bincount(candidates["region"], probability, len(scene))
     leading = {candidates["region"][i]: i for i in np.argsort(probability)}
     label_of = {

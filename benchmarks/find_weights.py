@@ -1,4 +1,4 @@
-"""Fit the weights of `vitrail.recognition.confidence` again, and print them beside those in use.
+"""Fit the weights of `vitrail.recognition.verify.scoring` again, and print them beside those in use.
 
 python -m benchmarks.find_weights DATA_FOLDER
 
@@ -16,10 +16,10 @@ from benchmarks.measures import overlaps
 from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb
-from vitrail.recognition.confidence import IDENTITY, PRESENCE, terms_of
-from vitrail.recognition.scene import Scene
-from vitrail.recognition.search import search
-from vitrail.regions.pyramid import pyramid_of
+from vitrail.recognition.features.pyramid import pyramid_of
+from vitrail.recognition.pipeline import search
+from vitrail.recognition.query import Query
+from vitrail.recognition.verify.scoring import IDENTITY, PRESENCE, terms_of
 
 SETS = {"signs": 1, "signs-tilted": 3, "signs-occluded": 3, "ghs-turned": 1, "logos": 1}
 RIDGE = 0.01
@@ -33,7 +33,7 @@ def examples(data):
         library = chosen.library()
         names = np.array([model.name for model in library.models])
         for path in chosen.pictures + files_in(data / "bsds/dev/images", PICTURE_SUFFIXES)[::5]:
-            checked = search(Scene(pyramid_of(as_rgb(path)), library.catalogue)).checked
+            checked = search(Query(pyramid_of(as_rgb(path)), library.catalogue)).checked
             checked, first = checked[np.isfinite(checked["odds"])], len(clutter)
             boxes = library.catalogue.boxes_of(checked)
             apart = np.ones(len(checked), bool)

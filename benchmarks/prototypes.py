@@ -19,10 +19,10 @@ import vitrail
 from benchmarks.common import cpu_time, peak_mib, print_table
 from benchmarks.peers.prototypes import nearest_histogram, networkx_distance
 from vitrail import PrototypeClassifier
-from vitrail.prototypes.edit import EditCosts, edit_distances
-from vitrail.prototypes.faces import PARTS
-from vitrail.prototypes.matching import METHODS
-from vitrail.prototypes.model import PAPER_COSTS
+from vitrail.prototypes.distance import METHODS
+from vitrail.prototypes.extract.faces import PARTS
+from vitrail.prototypes.learning.costs import PAPER_COSTS
+from vitrail.prototypes.matching.edit import EditCosts, edit_distances
 from vitrail.prototypes.neighbours import NeighbourClassifier
 
 IAM = ("Letter-HIGH", "GREC", "Letter-LOW", "Letter-MED", "AIDS", "Fingerprint", "COIL-RAG")

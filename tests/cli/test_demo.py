@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from vitrail.cli.app import app
-from vitrail.cli.demo import PLACED
+from vitrail.cli.commands.demo import PLACED
 from vitrail.core.image import as_rgb
 
 

@@ -193,5 +193,6 @@ def test_a_run_that_cannot_start_says_why(arguments, message):
 
 
 def test_help_loads_nothing_heavy():
-    program = "import sys, vitrail.cli.find, vitrail.cli.evaluate; sys.exit('numpy' in sys.modules)"
+    modules = "vitrail.cli.commands.find, vitrail.cli.commands.evaluate"
+    program = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
     assert python(["-c", program]).wait() == 0

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 HELPER = """
-from vitrail.core.kernel import inline
+from vitrail.core.jit.decorators import inline
 SCALE = {scale}
 
 @inline
@@ -12,7 +12,7 @@ def shifted(value):
 """
 CALLER = """
 from helped.helper import SCALE, shifted
-from vitrail.core.kernel import kernel
+from vitrail.core.jit.decorators import kernel
 
 @kernel
 def compute(value):

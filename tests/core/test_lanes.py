@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from vitrail.core.kernel import kernel
-from vitrail.core.lanes import WIDTH, filled, if_less, load, lowest, root, store, total
+from vitrail.core.jit.decorators import kernel
+from vitrail.core.jit.simd import WIDTH, filled, if_less, load, lowest, root, store, total
 
 
 def every_operation(values, out):

@@ -8,11 +8,11 @@ from scipy.sparse.csgraph import connected_components
 from support.depth import cloud
 
 from vitrail import Camera
-from vitrail.depth import fusion
-from vitrail.depth.cloud import cloud_of, grid_rays, inverse_depth, normals
-from vitrail.depth.contacts import contacts_of
-from vitrail.depth.facets import facets_of, find_facets, misfits
-from vitrail.depth.joins import join
+from vitrail.depth.objects import fusion
+from vitrail.depth.objects.bodies import join
+from vitrail.depth.objects.cloud import cloud_of, grid_rays, inverse_depth, normals
+from vitrail.depth.objects.convexity import contacts_of
+from vitrail.depth.objects.facets import facets_of, find_facets, misfits
 
 
 def patchwork(rng, labels=4, shape=(5, 6), side=3):

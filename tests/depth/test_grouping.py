@@ -9,7 +9,7 @@ from support.depth import STACK, overlaps, rendered, sensed, solid
 import vitrail
 from vitrail import Camera, InputError, group
 from vitrail.depth.rendering import render
-from vitrail.depth.stereo import match_stereo
+from vitrail.depth.stereo.disparity import match_stereo
 
 FLAT = Camera(300, 300, 159.5, 119.5)
 

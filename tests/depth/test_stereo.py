@@ -4,15 +4,15 @@ import pytest
 from support.depth import opencv_yaml, rendered, ros_yaml, written
 
 from vitrail import Camera, InputError, disparity
-from vitrail.depth.matching import left_right_check
-from vitrail.depth.refinement import (
+from vitrail.depth.stereo.densifying import (
     COLOUR_SCALE,
     MEDIAN_RADIUS,
     colour_median,
     fill_from_behind,
     region_planes,
 )
-from vitrail.depth.stereo import match_stereo
+from vitrail.depth.stereo.disparity import match_stereo
+from vitrail.depth.stereo.sgbm import left_right_check
 from vitrail.regions.union_find import counting_order
 
 

@@ -10,8 +10,8 @@ from support.views import BANDS, face, view
 
 from vitrail import Camera, InputError, PrototypeClassifier, face_graph, group, match, view_graph
 from vitrail.core.errors import MissingExtraError
-from vitrail.prototypes.faces import PARTS
-from vitrail.prototypes.landmarks import face_landmarks
+from vitrail.prototypes.extract.faces import PARTS
+from vitrail.prototypes.extract.landmarks import face_landmarks
 
 
 def test_a_view_is_a_graph_of_adjacent_regions():
@@ -115,7 +115,7 @@ def test_dlibs_detector_is_used_by_one_thread_at_a_time(monkeypatch):
         inside.pop()
         return []
 
-    monkeypatch.setattr("vitrail.prototypes.landmarks._dlib", lambda model: (None, detector, None))
+    monkeypatch.setattr("vitrail.prototypes.extract.landmarks._dlib", lambda model: (None, detector, None))
     with ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(face_landmarks, np.zeros((9, 9), np.uint8), "model.dat") for _ in range(8)]
     assert all("no face was found" in str(call.exception()) for call in calls)

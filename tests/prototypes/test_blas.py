@@ -1,8 +1,8 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import vitrail
-from vitrail.prototypes import densities
-from vitrail.prototypes.blas import one_blas_thread
+from vitrail.prototypes.learning import densities
+from vitrail.prototypes.learning.blas import one_blas_thread
 
 
 def threads():

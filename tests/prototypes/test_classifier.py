@@ -16,9 +16,10 @@ from support.graphs import damaged, letters, random_graph
 
 from vitrail import AttributedGraph, InputError, PrototypeClassifier
 from vitrail.core import store
-from vitrail.prototypes import grouping, many
-from vitrail.prototypes.edit import EditCosts, edit_distances
-from vitrail.prototypes.model import PAPER_COSTS
+from vitrail.prototypes.learning import membership as grouping
+from vitrail.prototypes.learning.costs import PAPER_COSTS
+from vitrail.prototypes.matching import pairwise as many
+from vitrail.prototypes.matching.edit import EditCosts, edit_distances
 from vitrail.prototypes.neighbours import NeighbourClassifier
 
 TRAIN, TEST = letters(8), letters(6, seed=1)

@@ -12,9 +12,9 @@ from scipy.optimize import linear_sum_assignment
 from support.graphs import edit_cost, keeps_order, mappings, random_graph
 
 from vitrail import AttributedGraph, InputError, match
-from vitrail.prototypes import matching
-from vitrail.prototypes.assignment import assign, new_assignment
-from vitrail.prototypes.edit import EditCosts, edit_distances
+from vitrail.prototypes import distance as matching
+from vitrail.prototypes.matching.assignment import assign, new_assignment
+from vitrail.prototypes.matching.edit import EditCosts, edit_distances
 
 COSTS = EditCosts(
     vertex=0.9,

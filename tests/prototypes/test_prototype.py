@@ -10,7 +10,7 @@ from support.graphs import arc_images, keeps_order, letters, mappings, random_gr
 
 from vitrail import AttributedGraph, InputError, match
 from vitrail.prototypes.clustering import cluster_graphs
-from vitrail.prototypes.model import PAPER_COSTS, PrototypeCosts
+from vitrail.prototypes.learning.costs import PAPER_COSTS, PrototypeCosts
 from vitrail.prototypes.prototype import Prototype
 
 COSTS = PrototypeCosts(weights=(1, 0.7, 0.3, 0.11, 0.2, 0.07, 0.13, 0.05), floor=0.01)

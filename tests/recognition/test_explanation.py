@@ -5,8 +5,8 @@ from support.finding import MODELS, icon, library, scene_with
 import vitrail
 from vitrail.cli.app import app
 from vitrail.core.image import as_rgb
+from vitrail.drawing import samples
 from vitrail.formats.pictures import save_picture
-from vitrail.recognition import drawn
 
 SCENE, _ = scene_with(("80", (200, 150), 90, 40))
 BOX = 155, 105, 245, 195
@@ -28,8 +28,8 @@ def test_a_loose_box_explains_the_object_within_it():
 
 
 def test_wrong_colours_and_missing_regions_are_named():
-    scene, _ = scene_with((icon(drawn.RED), (200, 150), 90))
-    assert "colours" in vitrail.Library({"home": icon(drawn.BLUE)}).explain(scene, "home").text
+    scene, _ = scene_with((icon(samples.RED), (200, 150), 90))
+    assert "colours" in vitrail.Library({"home": icon(samples.BLUE)}).explain(scene, "home").text
     assert library().explain(np.full((50, 50, 3), 90, np.uint8), "star").stage == "regions"
     with pytest.raises(vitrail.InputError, match="no class 'nope'"):
         library().explain(SCENE, "nope")

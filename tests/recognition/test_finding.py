@@ -7,9 +7,9 @@ from PIL import Image, ImageOps
 from support.finding import MODELS, icon, library, overlap, pose_error, scene_with, true_box
 
 import vitrail
-from vitrail.recognition import drawn
+from vitrail.drawing import samples
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.settings import Method
+from vitrail.recognition.options import Method
 
 
 @pytest.mark.parametrize("angle", [0, 37, 90, 161, 250, 313])
@@ -40,11 +40,13 @@ def test_a_small_slanted_disc_with_one_bar(angle):
 
 
 SHAPES = {
-    "disc": lambda pen: pen.ellipse((0, 0, 999, 999), drawn.RED),
-    "triangle": lambda pen: pen.polygon([(500, 0), (999, 900), (0, 900)], drawn.BLUE),
-    "cross": lambda pen: [pen.rectangle(box, drawn.RED) for box in ((350, 0, 650, 999), (0, 350, 999, 650))],
-    "tick": lambda pen: pen.polygon([(0, 500), (300, 900), (999, 100), (320, 620)], drawn.BLACK),
-    "ring": lambda pen: pen.ellipse((0, 0, 999, 999), drawn.WHITE, drawn.BLUE, 200),
+    "disc": lambda pen: pen.ellipse((0, 0, 999, 999), samples.RED),
+    "triangle": lambda pen: pen.polygon([(500, 0), (999, 900), (0, 900)], samples.BLUE),
+    "cross": lambda pen: [
+        pen.rectangle(box, samples.RED) for box in ((350, 0, 650, 999), (0, 350, 999, 650))
+    ],
+    "tick": lambda pen: pen.polygon([(0, 500), (300, 900), (999, 100), (320, 620)], samples.BLACK),
+    "ring": lambda pen: pen.ellipse((0, 0, 999, 999), samples.WHITE, samples.BLUE, 200),
 }
 
 
@@ -52,10 +54,10 @@ SHAPES = {
 @pytest.mark.parametrize("size", [40, 150])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_plain_shapes(shape, size, angle):
-    model = drawn.drawing(SHAPES[shape])
-    pose = drawn.pose_of(model, (200, 150), size, angle, 20)
+    model = samples.drawing(SHAPES[shape])
+    pose = samples.pose_of(model, (200, 150), size, angle, 20)
     found = vitrail.Library({shape: model}).find(
-        drawn.pasted(np.full((300, 400, 3), 190, np.uint8), model, pose)
+        samples.pasted(np.full((300, 400, 3), 190, np.uint8), model, pose)
     )
     assert len(found) == 1
     assert overlap(found[0], model, pose) > 0.85
@@ -64,20 +66,20 @@ def test_plain_shapes(shape, size, angle):
 @pytest.mark.parametrize("size", [40, 100])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_bare_mark_on_a_busy_ground_as_bright_as_itself(shape, size):
-    model, grain = drawn.drawing(SHAPES[shape]), np.random.default_rng(0).normal(60, 35, (40, 40, 1))
-    model[..., :3] = drawn.BLUE
+    model, grain = samples.drawing(SHAPES[shape]), np.random.default_rng(0).normal(60, 35, (40, 40, 1))
+    model[..., :3] = samples.BLUE
     ground = cv2.resize(
         np.uint8((grain * (1.1, 1, 0.7)).clip(0, 255)), (200, 200), interpolation=cv2.INTER_CUBIC
     )
-    pose = drawn.pose_of(model, (100, 100), size, 20)
-    (found,) = vitrail.Library({shape: model}).find(drawn.pasted(ground, model, pose))
+    pose = samples.pose_of(model, (100, 100), size, 20)
+    (found,) = vitrail.Library({shape: model}).find(samples.pasted(ground, model, pose))
     assert overlap(found, model, pose) > 0.85
 
 
 @pytest.mark.parametrize("light", [1.0, 0.25])
 @pytest.mark.parametrize("size", [48, 110])
 def test_colour_tells_copies_apart_unless_it_is_turned_off(size, light):
-    blue, grey, red = icon(drawn.BLUE), icon((90, 90, 90)), icon(drawn.RED)
+    blue, grey, red = icon(samples.BLUE), icon((90, 90, 90)), icon(samples.RED)
     placed = (blue, (90, 150), size, 10), (grey, (250, 150), size, 0), (red, (410, 150), size, -10)
     scene, poses = scene_with(*placed, size=(500, 300), light=light)
     models = vitrail.Library({"home": blue})
@@ -89,15 +91,15 @@ def test_colour_tells_copies_apart_unless_it_is_turned_off(size, light):
 
 def test_a_one_colour_mark_is_found_in_other_colours_but_ranks_lower():
     def mark(colour):
-        return drawn.drawing(
+        return samples.drawing(
             lambda pen: pen.polygon([(0, 0), (999, 300), (500, 450), (800, 999), (100, 700)], colour)
         )
 
     scene = np.full((200, 400, 3), 235, np.uint8)
     scene[:, 200:] = 30
-    for colour, x in (drawn.RED, 100), (drawn.WHITE, 300):
-        scene = drawn.pasted(scene, mark(colour), drawn.pose_of(mark(colour), (x, 100), 100))
-    found = vitrail.Library({"mark": mark(drawn.RED)}).find(scene)
+    for colour, x in (samples.RED, 100), (samples.WHITE, 300):
+        scene = samples.pasted(scene, mark(colour), samples.pose_of(mark(colour), (x, 100), 100))
+    found = vitrail.Library({"mark": mark(samples.RED)}).find(scene)
     assert (found.xyxy[:, 0] > 200).tolist() == [False, True]
 
 
@@ -139,8 +141,8 @@ def test_five_copies_touching_or_cut_by_the_frame(name):
 @pytest.mark.parametrize("share", [0.15, 0.3])
 @pytest.mark.parametrize("name", ["no-entry", "voltage", "80"])
 def test_the_box_of_a_cut_object_is_tight_on_what_is_left(name, share):
-    pose = drawn.pose_of(MODELS[name], (80 * (0.5 - share), 100), 80)
-    (found,) = library().find(drawn.pasted(np.full((200, 200, 3), 225, np.uint8), MODELS[name], pose))
+    pose = samples.pose_of(MODELS[name], (80 * (0.5 - share), 100), 80)
+    (found,) = library().find(samples.pasted(np.full((200, 200, 3), 225, np.uint8), MODELS[name], pose))
     points = posed(np.argwhere(MODELS[name][..., 3] > 127)[:, ::-1] + 0.5, pose)
     points = points[points[:, 0] >= 0]
     assert found.name == name
@@ -179,12 +181,12 @@ def test_a_detection_names_the_regions_behind_it():
 
 
 def test_clutter_alone_gives_next_to_nothing():
-    found = [item for seed in range(6) for item in library().find(drawn.clutter(800, 600, seed))]
+    found = [item for seed in range(6) for item in library().find(samples.clutter(800, 600, seed))]
     assert len(found) <= 1  # It does hold one disc with a bar.
 
 
 def test_an_empty_ring_is_not_a_number():
-    assert not library("30").find(scene_with((drawn.limit_sign(""), (200, 150), 70))[0])
+    assert not library("30").find(scene_with((samples.limit_sign(""), (200, 150), 70))[0])
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 1), (200, 300), *np.ndindex(9, 9)])

@@ -11,15 +11,15 @@ from support.finding import MODELS, library, overlap, pose_error, scene_with
 
 import vitrail
 from vitrail.core.image import as_rgb
+from vitrail.drawing import samples
 from vitrail.formats.pictures import save_picture
-from vitrail.recognition import drawn
 
 SCENE, (POSE,) = scene_with(("window", (200, 150), 110, 25, 20))
 
 
 def on_ground(model, ground, margin):
     canvas = np.full((256 + 2 * margin, 256 + 2 * margin, 3), ground, np.uint8)
-    return drawn.pasted(canvas, model, np.array([[1.0, 0, margin], [0, 1, margin], [0, 0, 1]]))
+    return samples.pasted(canvas, model, np.array([[1.0, 0, margin], [0, 1, margin], [0, 0, 1]]))
 
 
 def test_the_colour_under_transparency_changes_nothing():
@@ -39,7 +39,7 @@ def test_a_model_on_a_plain_ground(tmp_path, ground, margin):
 
 
 def test_a_tile_keeps_its_coloured_field():
-    tile = np.array(Image.fromarray(on_ground(MODELS["star"], drawn.GREEN, 0)).convert("RGBA"))
+    tile = np.array(Image.fromarray(on_ground(MODELS["star"], samples.GREEN, 0)).convert("RGBA"))
     scene, (pose,) = scene_with((tile, (200, 150), 100, 10))
     (found,) = vitrail.Library({"tile": tile[..., :3]}).find(scene)
     assert overlap(found, tile, pose) > 0.9
@@ -48,10 +48,10 @@ def test_a_tile_keeps_its_coloured_field():
 @pytest.mark.parametrize("size", [40, 150])
 def test_a_flag_that_fills_its_picture_is_found_once(size):
     flag = np.full((256, 256, 4), 255, np.uint8)
-    flag[:, :85, :3], flag[:, 171:, :3] = drawn.BLUE, drawn.RED
-    pose = drawn.pose_of(flag, (200, 150), size, 30)
+    flag[:, :85, :3], flag[:, 171:, :3] = samples.BLUE, samples.RED
+    pose = samples.pose_of(flag, (200, 150), size, 30)
     (found,) = vitrail.Library({"flag": flag[..., :3]}).find(
-        drawn.pasted(np.full_like(SCENE, 170), flag, pose)
+        samples.pasted(np.full_like(SCENE, 170), flag, pose)
     )
     assert pose_error(found.pose, pose) < 1
 
@@ -71,7 +71,7 @@ def test_a_crop_of_a_photo(light):
 
 
 def test_a_piece_of_a_scene_is_found_in_a_slanted_view_of_it():
-    wall = drawn.clutter(500, 400, 3)
+    wall = samples.clutter(500, 400, 3)
     view = np.array([[0.6, 0.25, 20], [-0.15, 0.95, 60], [4e-4, 0, 1]])
     (found,) = vitrail.Library({"piece": wall[:256, :256]}).find(cv2.warpPerspective(wall, view, (500, 400)))
     assert pose_error(found.pose, view) < 1

@@ -6,7 +6,7 @@ from PIL import Image
 from support.batch import model, saved, scene, video
 
 from vitrail import InputError, Library
-from vitrail.recognition.many import find_all
+from vitrail.recognition.streaming import find_all
 
 PICTURE = scene(("flag", 20, 30, 64))
 

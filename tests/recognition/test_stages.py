@@ -7,19 +7,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.finding import MODELS, library, pose_error, scene_with
 
-from vitrail.recognition import frames
-from vitrail.recognition.attributes import SURROUND, describe
-from vitrail.recognition.competition import shortlist
+from vitrail.recognition.features.descriptors import SURROUND, describe
+from vitrail.recognition.features.outlines import SAMPLES, outline_of, polygons_of
+from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.index import KEY_NOISE, shortlists
-from vitrail.recognition.labelling import label_scene
-from vitrail.recognition.poses import PROPOSAL, gather_members, lone_proposals, propose
-from vitrail.recognition.relations import PERFECT, _disagreement, links_between, no_links
-from vitrail.recognition.scene import Scene, find_outlines, list_labels
-from vitrail.recognition.settings import Method
-from vitrail.recognition.verification import REFINE, SCREEN, verify
-from vitrail.regions.outlines import SAMPLES, outline_of, polygons_of
-from vitrail.regions.pyramid import pyramid_of
+from vitrail.recognition.models.index import KEY_NOISE, shortlists
+from vitrail.recognition.options import Method
+from vitrail.recognition.propose import representations as frames
+from vitrail.recognition.propose.poses import gather_members, grouped_proposals, lone_proposals
+from vitrail.recognition.propose.relations import PERFECT, _disagreement, links_between, no_links
+from vitrail.recognition.propose.relaxation import label_scene
+from vitrail.recognition.propose.scene_graph import find_outlines, list_labels
+from vitrail.recognition.query import Query
+from vitrail.recognition.verify.refinement import CHECKED, REFINE, SCREEN, refine
+from vitrail.recognition.verify.suppression import shortlist
 
 quick = settings(deadline=None, derandomize=True, max_examples=20)
 seeds = st.integers(0, 10**6)
@@ -28,7 +29,7 @@ PICTURE, (POSE,) = scene_with(("window", (200, 150), 130, 40, 15))
 
 @pytest.fixture(scope="module")
 def graph():
-    scene = Scene(pyramid_of(PICTURE), library().catalogue)
+    scene = Query(pyramid_of(PICTURE), library().catalogue)
     regions, candidates = list_labels(scene, find_outlines(scene))
     return regions, candidates, scene.catalogue.labels
 
@@ -155,7 +156,7 @@ def test_members_are_those_that_a_search_of_all_candidates_finds(graph):
 def test_the_shortlist_is_what_comparing_all_poses_gives(graph):
     _, candidates, labels = graph
     proposals, catalogue, kept = lone_proposals(candidates, labels), library().catalogue, []
-    proposals["odds"] = proposals["merit"]
+    proposals["odds"] = proposals["score"]
     hulls, boxes = catalogue.hulls_of(proposals), catalogue.boxes_of(proposals)
     for i in np.argsort(-proposals["odds"]):
         size = (boxes[i, 2:] - boxes[i, :2]).max()
@@ -176,7 +177,7 @@ def test_relaxation_labels_the_object_nulls_the_clutter_and_proposes_its_pose_fi
     right = np.linalg.norm(expected - regions.outlines["centre"][sure["region"]], axis=1) < 5
     assert right.sum() >= 6
     assert (~right).sum() < 0.03 * len(regions.outlines)
-    best = propose(candidates, ranking, links, labels, 5)[0]
+    best = grouped_proposals(candidates, ranking, links, labels, 5)[0]
     assert (library().models[best["model"]].name, best["count"] >= 6) == ("window", True)
     assert pose_error(best["pose"], POSE) < 2
     unrelaxed = label_scene(candidates, no_links(candidates), labels, Method(relaxation=False))
@@ -186,7 +187,7 @@ def test_relaxation_labels_the_object_nulls_the_clutter_and_proposes_its_pose_fi
 @quick
 @given(seeds)
 def test_alignment_pulls_a_rough_pose_in(seed):
-    proposals, catalogue = np.zeros(1, PROPOSAL), library().catalogue
+    proposals, catalogue = np.zeros(1, CHECKED), library().catalogue
     corners = np.float32([[0, 0], [256, 0], [0, 256]])
     rough = np.float32(posed(corners, POSE) + np.random.default_rng(seed).uniform(-6, 6, (3, 2)))
     proposals["model"], proposals["pose"] = (
@@ -194,7 +195,7 @@ def test_alignment_pulls_a_rough_pose_in(seed):
         [*cv2.getAffineTransform(corners, rough), (0, 0, 1)],
     )
     for rungs in SCREEN, REFINE:
-        verify(proposals, catalogue.templates, pyramid_of(PICTURE), rungs)
+        refine(proposals, catalogue.templates, pyramid_of(PICTURE), rungs)
     assert pose_error(proposals["pose"][0], POSE) < 0.3
     assert (
         min(proposals["core_slope"][0], proposals["hue"][0], proposals["light"][0], proposals["visible"][0])

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from vitrail.core.arrays import joined
-from vitrail.core.kernel import kernel
-from vitrail.regions import level_sets as lines
-from vitrail.regions.outlines import (
+from vitrail.core.jit.decorators import kernel
+from vitrail.recognition.features import level_sets as lines
+from vitrail.recognition.features.outlines import (
     COPY_DISTANCE,
     outline_of,
     outlines_of_labels,
@@ -18,7 +18,7 @@ from vitrail.regions.outlines import (
     separation,
     without_copies,
 )
-from vitrail.regions.pyramid import probe_type, pyramid_of, sample
+from vitrail.recognition.features.pyramid import probe_type, pyramid_of, sample
 
 quick = settings(deadline=None, derandomize=True, max_examples=25)
 seeds = st.integers(0, 10**6)

@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 
-from vitrail.depth.cloud import Cloud
+from vitrail.depth.objects.cloud import Cloud
 from vitrail.depth.rendering import Solid, render
 
 SMALL = (320, 240)

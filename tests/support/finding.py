@@ -5,10 +5,10 @@ import functools
 import numpy as np
 
 import vitrail
-from vitrail.recognition import drawn
+from vitrail.drawing import samples
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
 
-MODELS = drawn.models()
+MODELS = samples.models()
 
 
 @functools.cache
@@ -18,11 +18,11 @@ def library(*names):
 
 def scene_with(*placed, size=(400, 300), seed=0, light=1.0):
     """Clutter with each (model, centre, size, angle, slant) in it. Returns the scene and the poses."""
-    scene, poses = drawn.clutter(*size, seed), []
+    scene, poses = samples.clutter(*size, seed), []
     for model, *where in placed:
         model = MODELS[model] if isinstance(model, str) else model
-        poses.append(drawn.pose_of(model, *where))
-        scene = drawn.pasted(scene, model, poses[-1])
+        poses.append(samples.pose_of(model, *where))
+        scene = samples.pasted(scene, model, poses[-1])
     return (scene * light).astype(np.uint8), poses
 
 
@@ -46,9 +46,9 @@ def icon(body):
 
     def paint(pen):
         pen.rounded_rectangle((0, 0, 999, 999), 200, body)
-        pen.polygon([(500, 130), (880, 480), (120, 480)], drawn.WHITE)
-        pen.rectangle((250, 480, 750, 850), drawn.WHITE)
-        pen.rectangle((330, 600, 480, 850), drawn.BLACK)
-        pen.ellipse((550, 560, 700, 710), drawn.YELLOW)
+        pen.polygon([(500, 130), (880, 480), (120, 480)], samples.WHITE)
+        pen.rectangle((250, 480, 750, 850), samples.WHITE)
+        pen.rectangle((330, 600, 480, 850), samples.BLACK)
+        pen.ellipse((550, 560, 700, 710), samples.YELLOW)
 
-    return drawn.drawing(paint)
+    return samples.drawing(paint)

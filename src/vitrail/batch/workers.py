@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from vitrail.batch.inputs import Outcome, Shot
 from vitrail.core.errors import InputError, MissingExtraError
-from vitrail.core.threads import usable_cores
+from vitrail.core.parallel import usable_cores
 
 Task: TypeAlias = Callable[[Shot], Any]
 

@@ -31,7 +31,7 @@ COMMANDS = {
     "warmup": "Compile everything ahead, for containers.",
 }
 for rank, (name, summary) in enumerate(COMMANDS.items()):
-    app.command(f"vitrail.cli.{name}:{name}", name=name, help=summary, sort_key=rank)
+    app.command(f"vitrail.cli.commands.{name}:{name}", name=name, help=summary, sort_key=rank)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 
 
-def settled(values: ArrayLike, dtype: DTypeLike) -> Array:
+def contiguous(values: ArrayLike, dtype: DTypeLike) -> Array:
     """The values as a C-ordered, aligned, writable array, copied only if they are not one yet.
 
     Numba compiles a kernel again for each other layout.

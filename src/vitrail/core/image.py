@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from vitrail.core.arrays import Array, settled
+from vitrail.core.arrays import Array, contiguous
 from vitrail.core.decoding import check_size, in_srgb, naming, open_upright, upright
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
@@ -21,7 +21,7 @@ def as_rgb(image: ImageLike) -> Array:
     if pixels.shape[2] == 4:
         layer = Image.fromarray(pixels)
         pixels = np.asarray(Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer))[..., :3]
-    return settled(pixels, np.uint8)
+    return contiguous(pixels, np.uint8)
 
 
 def as_rgba(image: ImageLike) -> Array:

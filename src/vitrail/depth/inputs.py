@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from vitrail.core.arrays import Array, settled
+from vitrail.core.arrays import Array, contiguous
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.depth.camera import Unit, metres_in
@@ -39,7 +39,7 @@ def as_metres(depth: MapLike, shape: tuple[int, ...], unit: Unit | None, integer
         raise InputError(f"{name} has 8 bits, like a picture of depth: give the measurements, or their unit")
     scale = metres_in(unit) if unit is not None else (integer_unit or 0.001) if whole else 1.0
     with np.errstate(over="ignore", invalid="ignore"):
-        metres = settled(values if scale == 1 else values / (1 / scale), np.float32)
+        metres = contiguous(values if scale == 1 else values / (1 / scale), np.float32)
     known = (metres > POSSIBLE[0]) & (metres < POSSIBLE[1])
     if whole:
         known &= values != np.iinfo(values.dtype).max  # How some drivers say "too far".
@@ -52,7 +52,7 @@ def as_metres(depth: MapLike, shape: tuple[int, ...], unit: Unit | None, integer
             f"{name}, read as {reading}, puts the scene {typical:.3g} m away: "
             "state its unit with depth_unit (--depth-unit), as m, cm, mm or a number of metres"
         )
-    return settled(np.where(known, metres, np.float32(0)), np.float32)
+    return contiguous(np.where(known, metres, np.float32(0)), np.float32)
 
 
 def as_disparity(disparity: MapLike, shape: tuple[int, ...], scale: float | None) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import kernel
+from vitrail.core.jit.decorators import kernel
 
 
 class LabellingProblem(NamedTuple):

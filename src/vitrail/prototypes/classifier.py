@@ -15,17 +15,17 @@ from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.collection import members_of
-from vitrail.prototypes.blas import one_blas_thread
 from vitrail.prototypes.clustering import Clusterer, cluster, prototypes_of
+from vitrail.prototypes.distance import METHODS, THRESHOLD, Method, prototype_pair, solve
 from vitrail.prototypes.estimator import GraphClassifier, checked_examples
-from vitrail.prototypes.grouping import Grouping, Space
-from vitrail.prototypes.matching import METHODS, THRESHOLD, Method, prototype_pair, solve
-from vitrail.prototypes.model import Density, PrototypeCosts
-from vitrail.prototypes.packing import Packed, checked_graphs, layout_of, pack, pack_like
-from vitrail.prototypes.panel import Ballot, Voter, convene, elect, learn_scales
+from vitrail.prototypes.learning.blas import one_blas_thread
+from vitrail.prototypes.learning.costs import Density, PrototypeCosts
+from vitrail.prototypes.learning.ensemble import Ballot, Voter, convene, elect, learn_scales
+from vitrail.prototypes.learning.membership import Grouping, Space
+from vitrail.prototypes.learning.synthesis import cluster_in_turn, grow, space_of, usual_threshold
+from vitrail.prototypes.matching.packing import Packed, checked_graphs, layout_of, pack, pack_like
 from vitrail.prototypes.prototype import Prototype, checked_labellings
 from vitrail.prototypes.storage import Learned, load_learned, save_learned
-from vitrail.prototypes.synthesis import cluster_in_turn, grow, space_of, usual_threshold
 
 Synthesis: TypeAlias = Literal["auto"] | Clusterer
 

@@ -9,17 +9,17 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
-from vitrail.prototypes.blas import one_blas_thread
-from vitrail.prototypes.grouping import Grouping, Space
-from vitrail.prototypes.model import Density, PrototypeCosts
-from vitrail.prototypes.packing import checked_graphs, layout_of, pack
-from vitrail.prototypes.prototype import Prototype
-from vitrail.prototypes.synthesis import (
+from vitrail.prototypes.learning.blas import one_blas_thread
+from vitrail.prototypes.learning.costs import Density, PrototypeCosts
+from vitrail.prototypes.learning.membership import Grouping, Space
+from vitrail.prototypes.learning.synthesis import (
     cluster_by_linkage,
     cluster_in_turn,
     space_without_classes,
     usual_threshold,
 )
+from vitrail.prototypes.matching.packing import checked_graphs, layout_of, pack
+from vitrail.prototypes.prototype import Prototype
 
 Clusterer: TypeAlias = Literal["dynamic", "single", "complete"]
 

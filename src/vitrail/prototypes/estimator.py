@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
-from vitrail.prototypes.packing import checked_graphs
+from vitrail.prototypes.matching.packing import checked_graphs
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
-from vitrail.prototypes.edit import EditCosts, edit_blocks
 from vitrail.prototypes.estimator import GraphClassifier, checked_examples
-from vitrail.prototypes.many import Effort, match_many
-from vitrail.prototypes.packing import CATEGORICAL, Column, Packed, layout_of, pack, pack_like, spans
+from vitrail.prototypes.matching.edit import EditCosts, edit_blocks
+from vitrail.prototypes.matching.packing import CATEGORICAL, Column, Packed, layout_of, pack, pack_like, spans
+from vitrail.prototypes.matching.pairwise import Effort, match_many
 
 NEIGHBOURS = (1, 3, 5)
 VERTEX_COSTS, ARC_COSTS = (0.4, 1.2), (0.15, 0.5, 1.2)  # where two values are usually about 1.4 apart

@@ -13,12 +13,12 @@ from vitrail.core.errors import InputError
 from vitrail.formats.pictures import for_notebook
 from vitrail.graphs.attributed import AttributedGraph, is_categorical
 from vitrail.graphs.collection import joined
-from vitrail.prototypes.alignment import KEEP_ALL, Pruning, align
-from vitrail.prototypes.assignment import NULL
-from vitrail.prototypes.constraints import Relations, relations_of
-from vitrail.prototypes.model import Density, PrototypeCosts, Prototypes, Scales
-from vitrail.prototypes.packing import Packed, checked_graphs, layout_of, pack, pack_like
-from vitrail.prototypes.problem import Tables
+from vitrail.prototypes.learning.costs import Density, PrototypeCosts, Prototypes, Scales
+from vitrail.prototypes.learning.structure import KEEP_ALL, Pruning, align
+from vitrail.prototypes.matching.assignment import NULL
+from vitrail.prototypes.matching.constraints import Relations, relations_of
+from vitrail.prototypes.matching.packing import Packed, checked_graphs, layout_of, pack, pack_like
+from vitrail.prototypes.matching.problem import Tables
 
 MAX_LABEL = 2**31 - 1
 

@@ -15,9 +15,9 @@ from vitrail.core.arrays import Array, starts_of
 from vitrail.core.files import PathLike
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.collection import joined, parted
-from vitrail.prototypes.grouping import Grouping
-from vitrail.prototypes.packing import checked_graphs
-from vitrail.prototypes.panel import Voter
+from vitrail.prototypes.learning.ensemble import Voter
+from vitrail.prototypes.learning.membership import Grouping
+from vitrail.prototypes.matching.packing import checked_graphs
 from vitrail.prototypes.prototype import checked_labellings
 
 KIND = "classifier"

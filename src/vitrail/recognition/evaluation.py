@@ -17,9 +17,9 @@ from vitrail.core.files import PathLike
 from vitrail.formats.annotations import Photo
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.geometry import overlaps
-from vitrail.recognition.many import find_all
-from vitrail.recognition.settings import DEFAULT_CONFIDENCE
+from vitrail.recognition.options import DEFAULT_CONFIDENCE
 from vitrail.recognition.sources import annotated_photos
+from vitrail.recognition.streaming import find_all
 
 if TYPE_CHECKING:
     from vitrail.recognition.library import Library

@@ -10,21 +10,22 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
-from vitrail.core.threads import spreading
+from vitrail.core.parallel import thread_map
 from vitrail.drawing.regions import palette
 from vitrail.drawing.views import square_around, view_of
 from vitrail.formats.pictures import for_notebook
-from vitrail.recognition.catalogue import Catalogue, catalogue_of
-from vitrail.recognition.confidence import COLOURED, MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
+from vitrail.recognition.features.outlines import polygons_of
+from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
-from vitrail.recognition.models import Model
-from vitrail.recognition.poses import lone_proposals
+from vitrail.recognition.models.catalogue import Catalogue, catalogue_of
+from vitrail.recognition.models.foreground import Model
+from vitrail.recognition.options import DEFAULT_CONFIDENCE, Limits, Method, limits_of, window_of
+from vitrail.recognition.pipeline import Search, search
+from vitrail.recognition.propose.poses import lone_proposals
+from vitrail.recognition.propose.scene_graph import find_outlines
+from vitrail.recognition.query import Query
 from vitrail.recognition.results import confidence_of
-from vitrail.recognition.scene import Scene, find_outlines
-from vitrail.recognition.search import Search, search
-from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Limits, Method, limits_of, window_of
-from vitrail.regions.outlines import polygons_of
-from vitrail.regions.pyramid import pyramid_of
+from vitrail.recognition.verify.scoring import COLOURED, MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
 
 if TYPE_CHECKING:
     from vitrail.recognition.library import Library
@@ -79,14 +80,14 @@ def explain(
         )
     picture, limits = as_rgb(image), limits_of(max_angle, min_size, max_size, colour)
     pyramid = pyramid_of(picture)
-    with spreading(None) as spread:
-        scene = Scene(pyramid, library.catalogue, limits, spread=spread)
-        outlines = find_outlines(scene)
+    with thread_map(None) as parallel_map:
+        query = Query(pyramid, library.catalogue, limits, parallel_map=parallel_map)
+        outlines = find_outlines(query)
         if box is None:
-            box = _likeliest_place(scene, outlines, [library.models[i] for i in own])
+            box = _likeliest_place(query, outlines, [library.models[i] for i in own])
         rows, columns = window_of(box, picture)
         place = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
-        trail = _Trail(search(scene, outlines), library.catalogue, own, place)
+        trail = _Trail(search(query, outlines), library.catalogue, own, place)
     stage, cause = _verdict(trail, library.models, min_confidence)
     if stage != "found" and (max_angle < 180 or min_size > 0 or max_size is not None):
         free = explain(
@@ -99,10 +100,10 @@ def explain(
     return Explanation(stage, text, place, _panels(trail, library.models, picture))
 
 
-def _likeliest_place(scene: Scene, outlines: Array, models: Sequence[Model]) -> Sequence[float] | None:
+def _likeliest_place(query: Query, outlines: Array, models: Sequence[Model]) -> Sequence[float] | None:
     catalogue = catalogue_of(models)
     alone = search(
-        replace(scene, catalogue=catalogue, limits=Limits(colour=False), method=Method(poses=1000)), outlines
+        replace(query, catalogue=catalogue, limits=Limits(colour=False), method=Method(poses=1000)), outlines
     )
     if not alone.winners:
         return None
@@ -115,9 +116,9 @@ class _Trail:
 
     def __init__(self, search: Search, catalogue: Catalogue, own: list[int], place: Array) -> None:
         self.search, self.catalogue, self.own, self.place = search, catalogue, own, place
-        self.regions = np.flatnonzero(self._holds(boxes_around(polygons_of(search.regions.outlines))))
-        ours = np.flatnonzero(np.isin(catalogue.labels.facts["model"][search.candidates["label"]], own))
-        self.candidates = ours[self._here(lone_proposals(search.candidates[ours], catalogue.labels))]
+        self.regions = np.flatnonzero(self._holds(boxes_around(polygons_of(search.graph.regions.outlines))))
+        ours = np.flatnonzero(np.isin(catalogue.labels.facts["model"][search.graph.candidates["label"]], own))
+        self.candidates = ours[self._here(lone_proposals(search.graph.candidates[ours], catalogue.labels))]
         self.proposals, self.checked = self._ours(search.proposals), self._ours(search.checked)
         self.checked = self.checked[np.argsort(-search.checked["odds"][self.checked])]
         here = self._here(search.checked)
@@ -186,14 +187,16 @@ def _panels(trail: _Trail, models: Sequence[Model], picture: Array) -> Array:
     """Regions that took a label of the model share its colour; others are grey; the best pose is pink."""
     search, labels = trail.search, trail.catalogue.labels
     best = search.checked[trail.checked[:1]]
-    listed = trail.candidates[np.argsort(-search.ranking.merit[trail.candidates])]
-    model = int(np.r_[best["model"], labels.facts["model"][search.candidates["label"][listed]], trail.own][0])
-    matches = search.candidates[
-        listed[labels.facts["model"][search.candidates["label"][listed]] == model][:12]
+    listed = trail.candidates[np.argsort(-search.graph.ranking.score[trail.candidates])]
+    model = int(
+        np.r_[best["model"], labels.facts["model"][search.graph.candidates["label"][listed]], trail.own][0]
+    )
+    matches = search.graph.candidates[
+        listed[labels.facts["model"][search.graph.candidates["label"][listed]] == model][:12]
     ]
-    colours, seen = palette(len(matches)).tolist(), polygons_of(search.regions.outlines)
+    colours, seen = palette(len(matches)).tolist(), polygons_of(search.graph.regions.outlines)
     left = list(zip(polygons_of(labels.outlines[matches["label"]]), colours, strict=True))
-    largest = trail.regions[np.argsort(-search.regions.outlines["area"][trail.regions])[:40]]
+    largest = trail.regions[np.argsort(-search.graph.regions.outlines["area"][trail.regions])[:40]]
     right = [(seen[region], _UNLABELLED) for region in largest] + list(
         zip(seen[matches["region"]], colours, strict=True)
     )

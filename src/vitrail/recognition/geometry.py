@@ -3,7 +3,7 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline
+from vitrail.core.jit.decorators import inline
 
 MAX_STRETCH = 0.64  # 4.5 to 1, as at a slant of 77 degrees
 SIDES = np.array([(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for k in range(8)])  # that may be hidden

@@ -11,17 +11,17 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.core.image import ImageLike, as_rgb
-from vitrail.core.threads import spreading
-from vitrail.recognition.catalogue import catalogue_of
+from vitrail.core.parallel import thread_map
 from vitrail.recognition.detections import Detections
-from vitrail.recognition.models import Model, prepare
+from vitrail.recognition.features.outlines import outlines_of_labels
+from vitrail.recognition.features.pyramid import pyramid_of
+from vitrail.recognition.models.catalogue import catalogue_of
+from vitrail.recognition.models.foreground import Model, prepare
+from vitrail.recognition.options import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of, window_of
+from vitrail.recognition.pipeline import search
+from vitrail.recognition.query import Query
 from vitrail.recognition.results import detections_of
-from vitrail.recognition.scene import Scene
-from vitrail.recognition.search import search
-from vitrail.recognition.settings import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of, window_of
 from vitrail.recognition.sources import models_from_annotations, models_in, read_model
-from vitrail.regions.outlines import outlines_of_labels
-from vitrail.regions.pyramid import pyramid_of
 
 if TYPE_CHECKING:
     from vitrail.recognition.evaluation import Evaluation
@@ -54,9 +54,9 @@ class Library:
             raise InputError(f"the class {min(empty)!r} has no picture")
         if not 0 < len(pictures) <= MAX_MODELS:
             raise InputError(f"a library holds 1 to {MAX_MODELS:,} pictures, not {len(pictures):,}")
-        with spreading(None) as spread:
-            self.models = tuple(spread(lambda pair: _model(*pair), pictures))
-            self.catalogue = catalogue_of(self.models, segmenter, spread)
+        with thread_map(None) as parallel_map:
+            self.models = tuple(parallel_map(lambda pair: _model(*pair), pictures))
+            self.catalogue = catalogue_of(self.models, segmenter, parallel_map)
 
     @classmethod
     def from_folder(cls, folder: PathLike) -> Self:
@@ -104,9 +104,11 @@ class Library:
         picture, limits = as_rgb(image), limits_of(max_angle, min_size, max_size, colour)
         window = window_of(area, picture)
         outlines = None if regions is None else _outlines_of(regions, picture, window)
-        with spreading(threads) as spread:
-            scene = Scene(pyramid_of(picture[window]), self.catalogue, limits, method or Method(), spread)
-            outcome = search(scene, outlines)
+        with thread_map(threads) as parallel_map:
+            query = Query(
+                pyramid_of(picture[window]), self.catalogue, limits, method or Method(), parallel_map
+            )
+            outcome = search(query, outlines)
         origin = window[1].start, window[0].start
         items = detections_of(outcome, self.models, self.catalogue, origin, picture, min_confidence)
         kept = image if isinstance(image, str | os.PathLike) else picture.copy()  # The caller may reuse it.
@@ -114,7 +116,7 @@ class Library:
 
     def find_all(self, pictures: ImageLike | Iterable[ImageLike], **options: Any) -> Iterator[Detections]:
         """`find` in pictures, folders, globs and videos, on all cores. See `recognition.many.find_all`."""
-        from vitrail.recognition.many import find_all
+        from vitrail.recognition.streaming import find_all
 
         return find_all(self, pictures, **options)
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.recognition.catalogue import Catalogue
 from vitrail.recognition.detections import Detection, RegionMatch
+from vitrail.recognition.features.outlines import polygons_of
 from vitrail.recognition.geometry import boxes_around, posed
-from vitrail.recognition.models import Model
-from vitrail.recognition.search import Search
-from vitrail.regions.outlines import polygons_of
+from vitrail.recognition.models.catalogue import Catalogue
+from vitrail.recognition.models.foreground import Model
+from vitrail.recognition.pipeline import Search
 
 TEMPERATURE = 2.0  # the odds were fitted on little data, and are surer than they should be
 
@@ -72,6 +72,8 @@ def _box_within(hull: Array, picture: Array) -> Array | None:
 def _matches(
     search: Search, catalogue: Catalogue, members: Array, origin: tuple[int, int]
 ) -> tuple[RegionMatch, ...]:
-    known = polygons_of(catalogue.labels.outlines.take(search.candidates["label"][members]))
-    seen = polygons_of(search.regions.outlines.take(search.candidates["region"][members])) + origin
-    return tuple(map(RegionMatch, known, seen, search.ranking.probability[members].tolist()))
+    known = polygons_of(catalogue.labels.outlines.take(search.graph.candidates["label"][members]))
+    seen = (
+        polygons_of(search.graph.regions.outlines.take(search.graph.candidates["region"][members])) + origin
+    )
+    return tuple(map(RegionMatch, known, seen, search.graph.ranking.probability[members].tolist()))

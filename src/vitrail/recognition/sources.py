@@ -15,7 +15,7 @@ from vitrail.formats.annotations import Labelled, Photo, class_name, read_json
 from vitrail.formats.coco import coco_photos
 from vitrail.formats.labelme import is_labelme, labelme_photo
 from vitrail.formats.svg import SVG_SUFFIXES, render_svg
-from vitrail.recognition.settings import window_of
+from vitrail.recognition.options import window_of
 
 MODEL_SUFFIXES = PICTURE_SUFFIXES | SVG_SUFFIXES
 VIEWS_PER_CLASS = 5  # A data set has thousands, and each one costs time in every search.

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vitrail.core.arrays import Array, settled
+from vitrail.core.arrays import Array, contiguous
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
-from vitrail.core.kernel import inline, kernel
+from vitrail.core.jit.decorators import inline, kernel
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.masks import Mask, as_mask
 
@@ -87,9 +87,9 @@ def _numbered(labels: Array, shape: tuple[int, ...], mask: Mask | None) -> tuple
         )
     if labels.max() >= labels.size or labels.min() < -1:
         labels = np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1].reshape(shape))
-    regions = settled(labels, np.int32)
+    regions = contiguous(labels, np.int32)
     if mask is not None:
-        regions = settled(np.where(as_mask(mask, shape), regions, -1), np.int32)
+        regions = contiguous(np.where(as_mask(mask, shape), regions, -1), np.int32)
     present = np.zeros(int(regions.max()) + 2, bool)  # The last place takes the -1s.
     present[regions] = True
     numbers = np.append(np.cumsum(present[:-1]) - 1, -1).astype(np.int32)

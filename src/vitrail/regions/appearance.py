@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, kernel
+from vitrail.core.jit.decorators import inline, kernel
 
 COLOUR_BINS = (7, 8, 8)  # L, a, b, jointly
 TEXTURE_BINS = 16

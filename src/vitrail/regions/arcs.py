@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, kernel
+from vitrail.core.jit.decorators import inline, kernel
 
 Metric: TypeAlias = Literal["grey", "rgb", "hsi", "lab"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, kernel
+from vitrail.core.jit.decorators import inline, kernel
 from vitrail.regions.arcs import STEPS, weight_of
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, kernel
+from vitrail.core.jit.decorators import inline, kernel
+from vitrail.core.jit.prefetch import prefetch
 from vitrail.regions.arcs import NO_ARC, STEPS, key_below, weight_of
-from vitrail.regions.prefetch import prefetch
 from vitrail.regions.union_find import fill_order, find_root
 
 _BLOCK = 128  # arcs screened at once

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from vitrail.core.arrays import Array, settled
+from vitrail.core.arrays import Array, contiguous
 from vitrail.core.decoding import open_upright
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgba
@@ -36,7 +36,7 @@ def as_mask(mask: Mask, shape: tuple[int, ...]) -> Array:
             f"the mask is {inside.shape[1]}x{inside.shape[0]}, but the picture is {shape[1]}x{shape[0]}: "
             "give them one size"
         )
-    return settled(inside, bool)
+    return contiguous(inside, bool)
 
 
 def window_around(inside: Array) -> tuple[slice, slice]:

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, kernel, vector_kernel
+from vitrail.core.jit.decorators import inline, kernel, vector_kernel
 from vitrail.regions.adjacency import trace_borders
 from vitrail.regions.appearance import TEXTURE_START, exposed_lab, histograms
 from vitrail.regions.arcs import arc_keys

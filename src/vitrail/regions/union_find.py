@@ -3,8 +3,8 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.kernel import inline, kernel
-from vitrail.regions.prefetch import prefetch
+from vitrail.core.jit.decorators import inline, kernel
+from vitrail.core.jit.prefetch import prefetch
 
 
 @kernel

@@ -12,7 +12,7 @@ from vitrail.formats.pictures import encoded
 from vitrail.formats.results import Record
 from vitrail.recognition.detections import Detection, Detections
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.models import Model
+from vitrail.recognition.models.foreground import Model
 
 PREVIEW_SIDE = 800  # pixels
 PREVIEW_QUALITY = 65

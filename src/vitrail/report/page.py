@@ -21,7 +21,7 @@ from vitrail.drawing.detections import colour_of
 from vitrail.formats.results import Record
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.library import Library
-from vitrail.recognition.models import Model
+from vitrail.recognition.models.foreground import Model
 from vitrail.recognition.tracking import Track
 from vitrail.report.evidence import PREVIEW_SIDE, TILE, evidence_of, model_tile, preview_of
 

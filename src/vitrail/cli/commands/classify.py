@@ -1,0 +1,50 @@
+"""`vitrail classify`."""
+
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from vitrail.cli.options import RUNNING, Running
+
+
+def classify(
+    file: Path,
+    inputs: list[str],
+    /,
+    *,
+    faces: Path | None = None,
+    out: Path | None = None,
+    running: Running = RUNNING,
+) -> None:
+    """Classify graphs or pictures. Prints one line of JSON for each, with its class and probability.
+
+    Args:
+        file: A classifier that `vitrail learn` wrote.
+        inputs: Pictures, videos, graph files, folders and globs.
+        faces: dlib's shape_predictor_68_face_landmarks.dat, to take the pictures as photos of faces.
+        out: A folder in which to write the lines, as classes.jsonl. With it, a run that was stopped goes on.
+    """
+    from vitrail.batch.stamps import content_stamp
+    from vitrail.cli.run.batches import job_over
+    from vitrail.cli.run.classify_task import ClassifyTask
+    from vitrail.formats.graph_files import holds_graphs
+    from vitrail.formats.results import json_lines
+    from vitrail.prototypes.classifier import PrototypeClassifier
+
+    with job_over(inputs, out, running, holds_graphs) as job, ExitStack() as stack:
+        task = ClassifyTask(PrototypeClassifier.load(file), faces and faces.absolute())
+        recipe = "classify", content_stamp(file), faces and content_stamp(faces)
+        stream, agreed = sys.stdout, Counter[bool]()
+        if job.folder:
+            stream = stack.enter_context(stack.enter_context(job.folder.writing("classes.jsonl")).open("w"))
+        write = stack.enter_context(json_lines(stream))
+        for outcome in job.results(job.batch(task, recipe)):
+            for record in outcome.value["results"]:
+                write(outcome.shot.origin | record)
+                if "stated" in record:
+                    agreed[str(record["class"]) == record["stated"]] += 1
+        if agreed:
+            print(
+                f"{agreed[True]} of {agreed.total()} got the class that their file states.", file=sys.stderr
+            )

@@ -1,0 +1,41 @@
+"""`vitrail explain`."""
+
+from pathlib import Path
+
+from vitrail.cli.options import SEARCHING, Searching
+from vitrail.core.errors import InputError
+
+
+def explain(
+    models: Path,
+    picture: Path,
+    /,
+    *,
+    name: str | None = None,
+    box: tuple[float, float, float, float] | None = None,
+    out: Path | None = None,
+    searching: Searching = SEARCHING,
+) -> None:
+    """Say which stage lost an object.
+
+    Args:
+        models: A folder of model pictures, one picture, a COCO or LabelMe file, or a saved library.
+        picture: The photo in which it was missed.
+        name: Its class, if there are several.
+        box: Where it is: X0 Y0 X1 Y1. The default is the place that looks most like it.
+        out: A folder for a picture of the model beside that place, with their regions.
+    """
+    from vitrail.cli.run.find_task import checked, library_from
+    from vitrail.formats.pictures import save_picture
+
+    options, library = checked(searching), library_from(models)
+    if options.pop("area", None):
+        raise InputError("explain searches the whole picture: give --box in place of --area")
+    if name is None and len(library) > 1:
+        raise InputError(f"{models} has {len(library)} classes: give --name")
+    explanation = library.explain(picture, library.names[0] if name is None else name, box=box, **options)
+    print(explanation)
+    if out is not None:
+        target = out / f"{picture.name}.explained.png"
+        save_picture(target, explanation.picture)
+        print(f"Look at {target}")

@@ -1,0 +1,59 @@
+"""`vitrail find`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from vitrail.cli.options import RUNNING, SEARCHING, Running, Searching
+from vitrail.core.errors import InputError
+
+
+def find(
+    models: Path,
+    /,
+    *inputs: str,
+    out: Path | None = None,
+    format: Literal["jsonl", "csv", "coco", "yolo", "yolo-obb"] | None = None,
+    report: Annotated[list[Path] | None, Parameter(consume_multiple=(0, 1))] = None,
+    annotate: bool = True,
+    box: tuple[float, float, float, float] | None = None,
+    save: Path | None = None,
+    searching: Searching = SEARCHING,
+    running: Running = RUNNING,
+) -> None:
+    """Find objects in photos and video, from one picture of each.
+
+    Args:
+        models: A folder of model pictures, one picture, a COCO or LabelMe file, or a saved library.
+        inputs: Pictures, videos, folders and globs.
+        out: The folder for results and annotated pictures. With it, a run that was stopped goes on.
+        format: Write this for programs, instead of a table for people. It is printed if there is no --out.
+        report: Write an HTML page to check the results in: this file, or report.html under --out.
+        annotate: Whether to write annotated pictures and videos under --out.
+        box: Cut the model from this box of the MODELS photo: X0 Y0 X1 Y1.
+        save: Write the library to this file, which can stand for MODELS later.
+    """
+    if not inputs and save is None:
+        raise InputError("give pictures or videos to search, after the models")
+    if format in ("yolo", "yolo-obb") and out is None:
+        raise InputError("a YOLO data set is a folder: give --out")
+    if report == [] and out is None:
+        raise InputError("--report needs a file name, or --out")
+    if report and report[0].suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report takes a file that ends in .html, not {report[0]}")
+
+    from vitrail.cli.run.batches import job_over
+    from vitrail.cli.run.find_outputs import Wanted, find_in, save_library
+    from vitrail.cli.run.find_task import checked, library_from
+
+    options = checked(searching)
+    if not inputs and save:
+        save_library(library_from(models, box), save)
+        return
+    with job_over(inputs, out, running) as job:
+        library = library_from(models, box)
+        if save:
+            save_library(library, save)
+        wanted = Wanted(format, annotate, report is not None, report[0] if report else None)
+        find_in(job, library, options, wanted)

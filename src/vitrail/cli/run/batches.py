@@ -1,0 +1,158 @@
+"""What every command that takes pictures does around its task: inputs, progress, failures and resuming."""
+
+import io
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import cv2
+
+from vitrail.batch.folder import Folder, output_folder
+from vitrail.batch.inputs import IsBundle, Outcome, Shot, check_stride, listed
+from vitrail.batch.resuming import Batch, Product
+from vitrail.batch.video import is_video
+from vitrail.batch.workers import check_jobs
+from vitrail.cli.options import Running
+from vitrail.cli.run.compiling import announce_compilation
+from vitrail.core.errors import InputError, VitrailError
+
+LOG_SECONDS = 30  # between lines of progress, where standard error is no terminal
+
+
+class Job:
+    """One run of a command over its files."""
+
+    def __init__(
+        self,
+        files: list[str],
+        folder: Folder | None,
+        running: Running,
+        is_bundle: IsBundle | None,
+        stack: ExitStack,
+    ) -> None:
+        self.files, self.folder, self.running, self._stack = files, folder, running, stack
+        self._is_bundle = is_bundle
+        self.tally: Counter[str] = Counter()
+        self.on_failure: Callable[[str], None] = lambda message: None
+
+    @property
+    def threads(self) -> int | None:
+        """For the work on one picture, which has the cores to itself only if it is alone."""
+        alone = len(self.files) == 1 and not is_video(Path(self.files[0]))
+        return self.running.jobs if alone else 1
+
+    def batch(self, task: Callable[[Shot], Product], recipe: object) -> Batch:
+        """The task as this job runs it. `recipe` is what its product depends on, but the picture."""
+        return Batch(
+            task,
+            recipe,
+            self.folder,
+            self.running.stride,
+            self.running.jobs,
+            self.running.scheduler,
+            self._is_bundle,
+        )
+
+    def results(self, batch: Batch) -> Iterator[Outcome]:
+        """The outcomes that succeed, in order. The others are named on standard error."""
+        self._stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(self.threads or -1)
+        show = self._stack.enter_context(_progress(len(self.files)))
+        source, files = None, 0
+        for outcome in self._stack.enter_context(closing(batch.run(self.files))):
+            source, files = outcome.shot.source, files + (outcome.shot.source != source)
+            if outcome.error is None:
+                self.tally.update(done=1, reused=int(outcome.reused))
+                yield outcome
+            else:
+                self.fail(source, outcome.error)
+            show(files - 1 + outcome.shot.share, self.tally["done"])
+
+    def fail(self, source: str, error: Exception) -> None:
+        """Name a bad input, and make the command end with an error."""
+        cause = str(error) if isinstance(error, VitrailError | OSError) else repr(error)
+        cause = cause.replace(str(Path(source).absolute()), source)
+        message = printable(cause if source in cause else f"{source}: {cause}")
+        self.tally.update(failed=1)
+        self.on_failure(message)
+        print(f"vitrail: {message}", file=sys.stderr)
+
+
+@contextmanager
+def job_over(
+    inputs: Sequence[str | Path], out: Path | None, running: Running, is_bundle: IsBundle | None = None
+) -> Iterator[Job]:
+    """Yield the job for files, folders and globs. Then sum it up, and exit with 1 if any of it failed."""
+    check_stride(running.stride)
+    check_jobs(running.jobs)
+    files, start = listed(inputs, is_bundle), time.monotonic()
+    if not any(
+        path.exists() and (not path.is_dir() or (is_bundle and is_bundle(path))) for path in map(Path, files)
+    ):
+        names = printable(", ".join(map(str, inputs[:5])))
+        missing = len(files) == 1 and not os.path.lexists(files[0])
+        raise InputError(
+            f"there are no {'pictures or graphs' if is_bundle else 'pictures'} in {names}"
+            + ": no such file or folder" * missing
+        )
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    announce_compilation()
+    with ExitStack() as stack:
+        folder = None if out is None else stack.enter_context(output_folder(out))
+        if folder is not None:  # Where the folder lies among the inputs, earlier outputs are not new inputs.
+            files = [file for file in files if not folder.wrote(file)] or files
+        job = Job(files, folder, running, is_bundle, stack)
+        yield job
+    remarks = {"reused": "from an earlier run", "failed": "failed"}
+    notes = "".join(f", {job.tally[key]:,} {words}" for key, words in remarks.items() if job.tally[key])
+    done = counted(job.tally["done"], "input" if is_bundle else "picture")
+    done += f" in {time.monotonic() - start:.1f} s{notes}"
+    print(f"vitrail: {done}" + (f"; results are in {out}" if out else ""), file=sys.stderr)
+    if job.tally["failed"]:
+        sys.exit(1)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 picture" and "2,000 pictures"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def printable(text: str) -> str:
+    """Users' text, with whatever a terminal would act on spelt out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def place_of(shot: Shot) -> str:
+    """A shot's file, and its frame if it has one."""
+    return printable(shot.source) + ("" if shot.frame is None else f" frame {shot.frame}")
+
+
+@contextmanager
+def _progress(files: int) -> Iterator[Callable[[float, int], None]]:
+    """Yield what takes the files and the pictures that are done."""
+    logged = time.monotonic()
+
+    def log(done: float, pictures: int) -> None:
+        nonlocal logged
+        if time.monotonic() - logged > LOG_SECONDS:
+            logged = time.monotonic()
+            print(f"vitrail: {done / files:.0%}, {counted(pictures, 'picture')}", file=sys.stderr)
+
+    if not sys.stderr.isatty():
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("", total=files)
+        yield lambda done, pictures: bar.update(
+            task, completed=done, description=counted(pictures, "picture")
+        )

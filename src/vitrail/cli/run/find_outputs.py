@@ -1,0 +1,169 @@
+"""Where the results of `vitrail find` go."""
+
+import functools
+import itertools
+import sys
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from vitrail.batch.folder import Folder
+from vitrail.batch.inputs import Outcome
+from vitrail.batch.video import is_video
+from vitrail.cli.run.annotated_video import best_picture, draw_video
+from vitrail.cli.run.batches import Job, counted
+from vitrail.cli.run.find_task import FindTask
+from vitrail.cli.run.table import Table
+from vitrail.core.errors import InputError
+from vitrail.core.files import replacing
+from vitrail.formats.coco import coco_writer
+from vitrail.formats.results import Record, Writer, csv_rows, detection_csv, json_lines, rounded
+from vitrail.formats.yolo import data_yaml
+from vitrail.recognition.detections import Detections
+from vitrail.recognition.library import Library
+from vitrail.recognition.tracking import Track, Tracker
+from vitrail.report.page import Report, reporting
+
+RESULT_FILES = {"csv": "detections.csv", "coco": "annotations.json"}
+TRACK_COLUMNS = (
+    *("source", "track", "name", "first_frame", "last_frame", "sightings"),
+    *("best_frame", "time", "confidence", "x0", "y0", "x1", "y1", "picture"),
+)
+
+
+class Wanted(NamedTuple):
+    """The outputs that were asked for."""
+
+    format: str | None
+    annotate: bool
+    report: bool
+    report_file: Path | None
+
+
+def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted) -> None:
+    """Search the job's files, and write every output. Old results and new ones take the same way."""
+    folder, yolo = job.folder, wanted.format in ("yolo", "yolo-obb")
+    task = FindTask(
+        library=library,
+        threads=job.threads,
+        options=options,
+        annotate=wanted.annotate and folder is not None,
+        copy=folder is not None and (yolo or wanted.format == "coco"),
+        yolo_classes=_yolo_classes(folder, library.names, wanted.format) if folder and yolo else (),
+        oriented=wanted.format == "yolo-obb",
+        evidence=wanted.report,
+    )
+    batch = job.batch(task, task.recipe())
+    with ExitStack() as stack:
+        outputs = _Outputs(job, library, wanted, stack)
+        for source, outcomes in itertools.groupby(job.results(batch), lambda outcome: outcome.shot.source):
+            if not is_video(Path(source)):
+                outputs.add_picture(next(outcomes))
+                continue
+            tracker, last = Tracker(), 0
+            for outcome in outcomes:
+                outputs.add_frame(outcome, tracker)
+                last = outcome.shot.frame or 0
+            if folder and task.annotate:
+                try:
+                    draw_video(folder, batch, source, last, tracker.tracks)
+                except InputError as error:
+                    job.fail(source, error)
+            outputs.add_tracks(source, tracker.tracks)
+
+
+def save_library(library: Library, path: Path) -> None:
+    """Write a library, unless a slip of the hand would put it in the place of a picture."""
+    if path.exists() and not (zipfile.is_zipfile(path) and zipfile.Path(path, "vitrail.json").exists()):
+        raise InputError(f"{path} exists and is no saved library: give --save another name")
+    library.save(path)
+    print(f"vitrail: saved {counted(len(library.models), 'model')} as {path}", file=sys.stderr)
+
+
+class _Outputs:
+    """The table, the results file, the list of tracks and the report. Files appear when the stack closes."""
+
+    def __init__(self, job: Job, library: Library, wanted: Wanted, stack: ExitStack) -> None:
+        self.folder, self.stack, self.drawn = job.folder, stack, wanted.annotate
+        self.table = None if wanted.format else stack.enter_context(Table(library.names))
+        self.write: Writer = lambda record: None
+        if self.folder or wanted.format:
+            stream = (
+                self._file(RESULT_FILES.get(wanted.format or "", "detections.jsonl"))
+                if self.folder
+                else sys.stdout
+            )
+            writers: dict[str, Any] = {
+                "csv": detection_csv,
+                "coco": functools.partial(coco_writer, classes=library.names),
+            }
+            self.write = stack.enter_context(writers.get(wanted.format or "", json_lines)(stream))
+        self.write_track: Callable[[Iterable[object]], None] | None = None
+        if self.folder and any(map(is_video, map(Path, job.files))):
+            self.write_track = csv_rows(self._file("tracks.csv"), TRACK_COLUMNS)
+        self.report: Report | None = None
+        if wanted.report:
+            page = (
+                self.folder.writing("report.html")
+                if self.folder and not wanted.report_file
+                else replacing(wanted.report_file or "")
+            )
+            self.report = stack.enter_context(reporting(stack.enter_context(page), library.models))
+            job.on_failure = self.report.add_failure
+
+    def add_picture(self, outcome: Outcome) -> None:
+        self._add(outcome.shot.origin | outcome.value)
+        if self.table:
+            for found in outcome.value["detections"]:
+                self.table.add(found, outcome.shot.source)
+
+    def add_frame(self, outcome: Outcome, tracker: Tracker) -> None:
+        record = outcome.shot.origin | outcome.value
+        for found, track in zip(
+            record["detections"], tracker.update(Detections.from_dict(record)), strict=True
+        ):
+            found["track"] = track
+        self._add(record)
+
+    def add_tracks(self, source: str, tracks: Sequence[Track]) -> None:
+        for track in tracks:
+            frame, time, best = track.best
+            if self.table:
+                seen = f"seen in {counted(track.sightings, 'frame')}"
+                self.table.add(best.to_dict(), f"{source} frame {frame} ({time:.1f} s), {seen}")
+            if self.folder and self.write_track:
+                span = track.first, track.last, track.sightings, frame, time
+                picture = best_picture(self.folder, source, frame) if self.drawn else None
+                self.write_track(
+                    [source, track.number, track.name, *span, *rounded(best.confidence, best.xyxy), picture]
+                )
+        if self.report:
+            self.report.add_tracks(source, tracks)
+
+    def _add(self, record: Record) -> None:
+        evidence = record.pop("evidence", None)
+        self.write(record)
+        if self.report:
+            self.report.add(record, evidence)
+
+    def _file(self, name: str) -> TextIO:
+        assert self.folder is not None
+        draft = self.stack.enter_context(self.folder.writing(name))
+        return self.stack.enter_context(
+            draft.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+        )
+
+
+def _yolo_classes(folder: Folder, names: Sequence[str], kind: str | None) -> list[str]:
+    """Write data.yaml. Classes keep the numbers of earlier runs, whose label files may still be there."""
+    labelled = any((folder.path / "labels").glob("*.txt"))
+    earlier_kind, earlier = (labelled and folder.recall("yolo/classes", "")) or (kind, [])
+    if earlier_kind != kind:
+        raise InputError(f"{folder.path} holds {earlier_kind} labels, which {kind} cannot join: change --out")
+    classes = list(dict.fromkeys([*earlier, *names]))
+    with folder.writing("data.yaml") as draft:
+        draft.write_text(data_yaml(classes), "utf-8")
+    folder.keep("yolo/classes", "", (kind, classes))
+    return classes

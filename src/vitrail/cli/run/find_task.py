@@ -1,0 +1,112 @@
+"""What `find` and `evaluate` share: the library that MODELS names, and the work on one picture."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from vitrail.batch.inputs import Shot
+from vitrail.batch.resuming import Product
+from vitrail.cli.options import Searching
+from vitrail.cli.run.batches import Job
+from vitrail.cli.run.compiling import announce_compilation
+from vitrail.core.errors import InputError
+from vitrail.core.image import as_rgb
+from vitrail.formats.annotations import Photo
+from vitrail.formats.pictures import encoded, plain_copy
+from vitrail.formats.yolo import yolo_labels
+from vitrail.recognition.detections import Detections
+from vitrail.recognition.library import Library
+from vitrail.recognition.options import limits_of
+from vitrail.recognition.sources import MODEL_SUFFIXES, cut, models_from_annotations
+from vitrail.report.evidence import evidence_of
+
+
+def library_from(models: Path, box: Sequence[float] | None = None) -> Library:
+    """The library in a folder, one picture or a box of it, a file of annotations, or a saved file."""
+    announce_compilation()
+    if not models.exists():
+        raise InputError(f"{models} does not exist: give a folder of model pictures, or one picture")
+    if box is not None:
+        return Library({models.stem: cut(models, box)})
+    if models.is_dir():
+        return Library.from_folder(models)
+    if models.suffix.lower() in MODEL_SUFFIXES:
+        return Library({models.stem: models})
+    if models.suffix.lower() == ".json":
+        return Library(models_from_annotations(models))
+    return Library.load(models)
+
+
+def checked(searching: Searching) -> dict[str, Any]:
+    """The keywords of `Library.find`. A bad one is refused here, once, and not for every picture."""
+    options = searching.given()
+    if not 0 <= options.get("min_confidence", 0) <= 1:
+        raise InputError(f"--min-confidence is {searching.min_confidence}: give 0 to 1")
+    if searching.area and not (
+        searching.area[0] < searching.area[2] and searching.area[1] < searching.area[3]
+    ):
+        raise InputError(f"--area is {searching.area}: give X0 Y0 X1 Y1, the top left corner first")
+    limits_of(options.get("max_angle", 180), options.get("min_size", 0), searching.max_size, searching.colour)
+    return options
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindTask:
+    """Finds objects in a shot, and makes whatever needs its pixels."""
+
+    library: Library
+    threads: int | None
+    options: dict[str, Any]
+    annotate: bool = False
+    copy: bool = False  # the picture, into a data set
+    yolo_classes: Sequence[str] = ()
+    oriented: bool = False
+    evidence: bool = False  # for the report
+
+    def recipe(self) -> object:
+        """Everything that the product depends on."""
+        models = [
+            (model.name, model.picture.shape, hashlib.sha256(model.picture.tobytes()).hexdigest())
+            for model in self.library.models
+        ]
+        names = (field.name for field in fields(self) if field.name not in ("library", "threads"))
+        return "find", models, {name: getattr(self, name) for name in names}
+
+    def __call__(self, shot: Shot) -> Product:
+        rgb, path = as_rgb(shot.picture), shot.picture if isinstance(shot.picture, Path) else None
+        found = self.library.find(rgb, threads=self.threads, **self.options)
+        whole, files = found.to_dict(), {}
+        record = {key: whole[key] for key in ("width", "height", "detections")}
+        if self.annotate and path:  # A video is drawn once its tracks are known.
+            files[f"annotated/{shot.stem}.jpg"] = encoded(found.draw(rgb), "JPEG")
+        if self.copy:
+            suffix, content = plain_copy(path, rgb)
+            record["file_name"] = shot.stem + suffix
+            files[f"images/{shot.stem}{suffix}"] = content
+        if self.yolo_classes:
+            files[f"labels/{shot.stem}.txt"] = yolo_labels(
+                record, self.yolo_classes, oriented=self.oriented
+            ).encode()
+        if self.evidence:
+            record["evidence"] = evidence_of(rgb, found, self.library.models)
+        return Product(record, files)
+
+
+def detections_for(photos: Sequence[Photo], job: Job, task: FindTask) -> Iterator[tuple[Photo, Detections]]:
+    """Each photo with what the job finds in it. In one that fails, nothing counts as found."""
+    waiting: dict[Path, list[Photo]] = {}
+    for photo in photos:
+        waiting.setdefault(photo.path.resolve(), []).append(photo)
+    job.files = [str(alike[0].path) for alike in waiting.values()]  # whoever wrote them
+    for outcome in job.results(job.batch(task, task.recipe())):
+        found = Detections.from_dict(outcome.value)
+        for photo in waiting.pop(Path(outcome.shot.source).resolve(), []):
+            try:
+                photo.check_size(found.size)
+                yield photo, found
+            except InputError as error:
+                job.fail(outcome.shot.source, error)
+                yield photo, found[:0]
+    yield from ((photo, Detections((), (0, 0))) for alike in waiting.values() for photo in alike)

@@ -1,0 +1,1 @@
+"""From colour and depth to objects."""

@@ -1,0 +1,224 @@
+"""From pieces of colour regions to facets: patches that are flat to within the noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.jit.decorators import inline, kernel
+from vitrail.depth.objects.cloud import Cloud
+from vitrail.depth.objects.fusion import DOWN, RIGHT, relabel, split
+from vitrail.regions.union_find import find_root
+
+TILE = 6  # Cells: no first patch is larger, so none can run round a soft edge.
+FLATNESS = 2.2  # How many deviations of noise a part of a facet may lie off its plane, as a root mean square.
+WARP = 0.012  # And how much of the facet's extent, since sensors bend large planes.
+JITTER = 0.3  # Cells by which a measurement may be displaced sideways.
+MIN_FACET = 12  # Cells.
+REACH = 3.5  # How many deviations a cell may lie off the plane of a facet that takes it in.
+
+# The columns of a table of moments.
+N, X, Y, W, XX, XY, YY, XW, YW, WW, NOISE = range(11)
+
+
+class Facets(NamedTuple):
+    """A label map, and each label's moments and plane (a, b, c, and the deviation to expect from it)."""
+
+    labels: Array
+    moments: Array
+    planes: Array
+
+    @property
+    def area(self) -> Array:
+        return self.moments[:, N]
+
+    @property
+    def centres(self) -> Array:
+        """(n, 3): mean x, y and w."""
+        return self.moments[:, X : W + 1] / self.moments[:, :1]
+
+    @property
+    def field(self) -> Array:
+        """The area, in x times y, of the parallelogram that is spread as widely as each facet."""
+        (x, y, _), (xx, xy, yy) = self.centres.T, self.moments[:, XX : YY + 1].T / self.area
+        field: Array = 12 * np.sqrt(np.maximum((xx - x * x) * (yy - y * y) - (xy - x * y) ** 2, 0))
+        return field
+
+    @property
+    def normals(self) -> Array:
+        """(n, 3) unit normals towards the camera."""
+        normals: Array = -self.planes[:, :3] / np.linalg.norm(self.planes[:, :3], axis=1, keepdims=True)
+        return normals
+
+
+def facets_of(cloud: Cloud, labels: Array) -> Facets:
+    """Fit a plane to each label."""
+    moments = _moments(cloud, labels, int(labels.max()) + 1)
+    return Facets(labels, moments, planes_of(moments, cloud.pitch))
+
+
+def find_facets(cloud: Cloud, regions: Array, unbroken: Array, smooth: Array) -> Facets:
+    """Merge small smooth patches of the regions while they stay flat, then settle the edges."""
+    within_tiles = smooth.copy()
+    within_tiles[:, TILE - 1 :: TILE] &= DOWN
+    within_tiles[TILE - 1 :: TILE] &= RIGHT
+    patches = split(regions, within_tiles)
+    moments = _moments(cloud, patches, int(patches.max()) + 1)
+    roots = _merge_flat(moments, _neighbours(patches, unbroken, moments), cloud.pitch)
+    large = (roots == np.arange(len(roots))) & (moments[:, N] >= MIN_FACET)
+    labels = relabel(patches, np.where(large, np.cumsum(large) - 1, -1)[roots])
+    labels = _settle(cloud, labels, regions, planes_of(moments[large], cloud.pitch))
+    # What no facet took in is curved or rough: it stays, in pieces that no jump divides.
+    return facets_of(cloud, split(np.where(regions >= 0, labels + np.int32(1), np.int32(-1)), unbroken))
+
+
+@kernel
+def _moments(cloud: Cloud, labels: Array, count: int) -> Array:
+    moments = np.zeros((count, NOISE + 1))
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            if labels[row, column] >= 0:
+                x, y = np.float64(cloud.x[row, column]), np.float64(cloud.y[row, column])
+                w, noise = np.float64(cloud.w[row, column]), np.float64(cloud.noise[row, column])
+                terms = 1.0, x, y, w, x * x, x * y, y * y, x * w, y * w, w * w, noise * noise
+                for place in range(NOISE + 1):
+                    moments[np.uint32(labels[row, column]), place] += terms[place]
+    return moments
+
+
+@inline
+def _plane(m: Array, i: int, j: int, pitch: float) -> tuple[float, float, float, float]:
+    """The plane through labels i and j together, and the variance about it that a flat surface would have."""
+    share = 1 / (m[i, N] + m[j, N])
+    x, y, w = (m[i, X] + m[j, X]) * share, (m[i, Y] + m[j, Y]) * share, (m[i, W] + m[j, W]) * share
+    ridge = 0.002 * pitch**2  # A single row of cells fixes only one slope.
+    xx, yy = (m[i, XX] + m[j, XX]) * share - x * x + ridge, (m[i, YY] + m[j, YY]) * share - y * y + ridge
+    xy = (m[i, XY] + m[j, XY]) * share - x * y
+    xw, yw = (m[i, XW] + m[j, XW]) * share - x * w, (m[i, YW] + m[j, YW]) * share - y * w
+    scale = 1 / (xx * yy - xy * xy)
+    a, b = (xw * yy - yw * xy) * scale, (yw * xx - xw * xy) * scale
+    variance = (m[i, NOISE] + m[j, NOISE]) * share + (JITTER * pitch) ** 2 * (a * a + b * b)
+    return a, b, w - a * x - b * y, variance + (WARP / FLATNESS * w) ** 2 * (xx + yy)
+
+
+@inline
+def _misfit(m: Array, i: int, a: float, b: float, c: float) -> float:
+    """The mean square of a label's distances in w from a plane."""
+    total = m[i, WW] + a * a * m[i, XX] + b * b * m[i, YY] + c * c * m[i, N]
+    total += 2 * (a * b * m[i, XY] + a * c * m[i, X] + b * c * m[i, Y])
+    misfit: float = (total - 2 * (a * m[i, XW] + b * m[i, YW] + c * m[i, W])) / m[i, N]
+    return misfit
+
+
+@inline
+def _unevenness(moments: Array, i: int, j: int, pitch: float) -> float:
+    a, b, c, variance = _plane(moments, i, j, pitch)
+    return max(_misfit(moments, i, a, b, c), _misfit(moments, j, a, b, c)) / variance
+
+
+@kernel
+def unevenness(moments: Array, pairs: Array, pitch: float) -> Array:
+    """For each pair, how many deviations the worse of the two lies off their common plane."""
+    found = np.empty(len(pairs))
+    for index in range(len(pairs)):
+        found[index] = np.sqrt(max(_unevenness(moments, pairs[index, 0], pairs[index, 1], pitch), 0))
+    return found
+
+
+@kernel
+def misfits(moments: Array, plane: Array) -> Array:
+    """How far each label lies off one plane, as a root mean square in w."""
+    found = np.empty(len(moments))
+    for label in range(len(moments)):
+        found[label] = np.sqrt(max(_misfit(moments, label, plane[0], plane[1], plane[2]), 0))
+    return found
+
+
+@kernel
+def planes_of(moments: Array, pitch: float) -> Array:
+    """The plane of each row of moments, and the deviation to expect from it."""
+    planes = np.empty((len(moments), 4))
+    for label in range(len(moments)):
+        planes[label, 0], planes[label, 1], planes[label, 2], variance = _plane(moments, label, label, pitch)
+        planes[label, 3] = np.sqrt(variance)
+    return planes
+
+
+@kernel
+def _neighbours(patches: Array, unbroken: Array, moments: Array) -> Array:
+    """Pairs of linked patches, with most repeats left out. Single cells fit any plane, so they wait."""
+    pairs, count = np.empty((2 * patches.size, 2), np.uint32), 0
+    latest = np.full((len(moments), 2), -1, np.int32)
+    for row in range(patches.shape[0]):
+        for column in range(patches.shape[1]):
+            here = patches[row, column]
+            for down in range(2):
+                if here >= 0 and unbroken[row, column] >> down & 1:
+                    there = patches[row + down, column + 1 - down]
+                    new = (
+                        there >= 0 and there != here and there != latest[here, 0] and there != latest[here, 1]
+                    )
+                    if new and min(moments[here, N], moments[there, N]) > 2:
+                        pairs[count, 0], pairs[count, 1], latest[here, down] = here, there, there
+                        count += 1
+    return pairs[:count]
+
+
+@kernel
+def _merge_flat(moments: Array, pairs: Array, pitch: float) -> Array:
+    """Each patch's root, whose moments become its set's. The tolerance rises, so the best go first."""
+    parent, count = np.empty(len(moments), np.uint32), len(pairs)
+    for patch in range(len(moments)):
+        parent[patch] = patch
+    for stage in (0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1.0):
+        left = 0
+        for index in range(count):
+            i, j = find_root(parent, pairs[index, 0]), find_root(parent, pairs[index, 1])
+            if i == j:
+                continue
+            if _unevenness(moments, i, j, pitch) < (stage * FLATNESS) ** 2:
+                parent[max(i, j)] = min(i, j)
+                for place in range(NOISE + 1):
+                    moments[min(i, j), place] += moments[max(i, j), place]
+            else:
+                pairs[left, 0], pairs[left, 1], left = i, j, left + 1
+        count = left
+    for patch in range(len(moments)):
+        parent[patch] = parent[parent[patch]]
+    return parent
+
+
+@kernel
+def _settle(cloud: Cloud, labels: Array, regions: Array, planes: Array) -> Array:
+    """A few times over, give each cell on an edge to the neighbouring facet whose plane it lies nearest."""
+    height, width = labels.shape
+    for _ in range(4):
+        before = labels.copy()
+        for row in range(height):
+            above, below = max(row - 1, 0), min(row + 1, height - 1)
+            for column in range(width):
+                own, left, right = before[row, column], max(column - 1, 0), min(column + 1, width - 1)
+                around = (
+                    own,
+                    before[row, left],
+                    before[row, right],
+                    before[above, column],
+                    before[below, column],
+                )
+                if regions[row, column] < 0 or own == around[1] == around[2] == around[3] == around[4]:
+                    continue
+                x, y, w = cloud.x[row, column], cloud.y[row, column], cloud.w[row, column]
+                least = np.inf
+                for label in around:
+                    if label >= 0:
+                        off = abs(planes[label, 0] * x + planes[label, 1] * y + planes[label, 2] - w)
+                        company = (
+                            (label == around[1])
+                            + (label == around[2])
+                            + (label == around[3])
+                            + (label == around[4])
+                        )
+                        cost = off - 0.5 * company * cloud.noise[row, column]
+                        if cost < least and (label == own or off < REACH * planes[label, 3]):
+                            labels[row, column], least = label, cost
+    return labels

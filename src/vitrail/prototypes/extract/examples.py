@@ -1,0 +1,43 @@
+"""From files to graphs: those of a data set, or one for each picture."""
+
+from contextlib import closing
+from pathlib import Path
+
+from vitrail.batch.inputs import Shot
+from vitrail.batch.workers import in_order
+from vitrail.core.decoding import PICTURE_SUFFIXES
+from vitrail.core.errors import InputError
+from vitrail.core.files import files_in
+from vitrail.core.image import ImageLike
+from vitrail.formats.graph_files import holds_graphs, read_graphs
+from vitrail.graphs.attributed import AttributedGraph
+from vitrail.prototypes.extract.faces import face_graph
+from vitrail.prototypes.extract.landmarks import face_landmarks
+from vitrail.prototypes.extract.views import view_graph
+
+
+def picture_graph(picture: ImageLike, face_model: Path | None = None) -> AttributedGraph:
+    """A view of an object or, given dlib's landmark model, the largest face."""
+    return face_graph(face_landmarks(picture, face_model)) if face_model else view_graph(picture)
+
+
+def examples_in(data: Path, face_model: Path | None = None) -> tuple[list[AttributedGraph], list[str]]:
+    """Graphs and their classes, from what `read_graphs` takes or a subfolder of pictures for each class."""
+    if not data.is_dir() or holds_graphs(data):
+        graphs, classes = read_graphs(data)
+        return graphs, classes.tolist()
+    pictures = files_in(data, PICTURE_SUFFIXES)
+    if not pictures:
+        raise InputError(f"{data} holds no pictures and no graphs")
+    loose = [picture for picture in pictures if picture.parent == data]
+    if loose == pictures:
+        raise InputError(f"{data} has no subfolders: put the pictures of each class in a folder of its name")
+    if loose:
+        raise InputError(f"{loose[0]} has no class: move it into a class's folder, or out of {data}")
+    shots, graphs = (Shot(str(picture), picture) for picture in pictures), []
+    with closing(in_order(lambda shot: picture_graph(shot.picture, face_model), shots)) as outcomes:
+        for outcome in outcomes:
+            if outcome.error:
+                raise outcome.error
+            graphs.append(outcome.value)
+    return graphs, [picture.relative_to(data).parts[0] for picture in pictures]

@@ -1,0 +1,1 @@
+"""From graphs to prototypes and their costs."""

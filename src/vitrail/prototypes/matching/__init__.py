@@ -1,0 +1,1 @@
+"""Matching a graph to another graph or to a prototype."""

@@ -1,0 +1,1 @@
+"""From pixels to the nodes of a graph, for models and scenes alike."""

@@ -1,0 +1,1 @@
+"""What is worked out from the models before any scene is seen."""

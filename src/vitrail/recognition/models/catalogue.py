@@ -1,0 +1,65 @@
+"""Everything that is worked out from a library's models before any scene is seen."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.errors import InputError
+from vitrail.core.jit.simd import aligned
+from vitrail.core.parallel import ParallelMap, serially
+from vitrail.recognition.geometry import boxes_around, posed
+from vitrail.recognition.models.foreground import Model
+from vitrail.recognition.models.index import LabelIndex, index_of
+from vitrail.recognition.models.model_regions import Labels, all_of, labels_of
+from vitrail.recognition.models.templates import Templates, templates_of
+from vitrail.recognition.options import Segmenter
+
+_DIRECTIONS = np.array([f(np.arange(24) * np.pi / 12) for f in (np.cos, np.sin)])
+
+
+class Catalogue(NamedTuple):
+    """The model graph, its index, and the templates."""
+
+    labels: Labels
+    lookup: LabelIndex
+    templates: Templates
+    classes: Array  # (models,): equal for models of one name
+    hulls: Array  # (models, 24, 2): each figure's extreme points
+    anchors: Array  # (models, 2): the labels of its two largest clear regions
+
+    def hulls_of(self, proposals: Array) -> Array:
+        """The extreme points of each proposal's model, in the scene."""
+        return posed(self.hulls[proposals["model"]], proposals["pose"])
+
+    def boxes_of(self, proposals: Array) -> Array:
+        """The boxes around those."""
+        return boxes_around(self.hulls_of(proposals))
+
+
+def catalogue_of(
+    models: Sequence[Model], segmenter: Segmenter | None = None, parallel_map: ParallelMap = serially
+) -> Catalogue:
+    """Describe, index and draw the models."""
+    figures = [model.figure for model in models]
+    each = parallel_map(lambda index: labels_of(figures[index], index, segmenter), range(len(figures)))
+    anchors, count = [], 0
+    for model, own in zip(models, each, strict=True):
+        if not len(own.facts):
+            raise InputError(f"{model.source} has no clear region: show the whole object, sharply")
+        anchors.append(count + _anchors(own))
+        count += len(own.facts)
+    labels, classes = all_of(each), np.unique([model.name for model in models], return_inverse=True)[1]
+    attributes = aligned(count, labels.attributes.dtype)
+    attributes.view(np.uint8)[:] = labels.attributes.view(np.uint8)
+    labels = labels._replace(attributes=attributes)
+    hulls = np.array([figure.hull[(figure.hull @ _DIRECTIONS).argmax(0)] for figure in figures])
+    return Catalogue(labels, index_of(labels), templates_of(figures), classes, hulls, np.array(anchors))
+
+
+def _anchors(labels: Labels) -> Array:
+    share = labels.facts["share"]
+    quality = labels.outlines["contrast"] * share * np.sqrt(labels.facts["view"]) * ~labels.facts["cut"]
+    first = quality.argmax()
+    return np.array([first, (quality * (np.abs(np.log(share / share[first])) > 0.4)).argmax()])

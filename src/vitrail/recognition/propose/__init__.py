@@ -1,0 +1,1 @@
+"""From a scene to poses that are worth verifying."""

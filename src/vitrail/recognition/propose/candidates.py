@@ -1,0 +1,200 @@
+"""Label lists: for each scene region, the model regions that it may be, each in its best representation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vitrail.core.arrays import Array
+from vitrail.core.jit.decorators import Record, Scalar, inline, vector_kernel
+from vitrail.core.jit.simd import WIDTH, aligned, filled, if_less, load, lowest, root, store
+from vitrail.recognition.features.descriptors import SURROUND, Regions
+from vitrail.recognition.geometry import MAX_STRETCH, stretch_and_upright
+from vitrail.recognition.models.index import LabelIndex, shortlists
+from vitrail.recognition.models.model_regions import Labels
+from vitrail.recognition.options import Limits, Method
+from vitrail.recognition.propose.representations import (
+    COMPARISON,
+    PLACES,
+    compare_at_corners,
+    compare_everywhere,
+    compare_patterns,
+    lay,
+    linear_part,
+)
+
+MAX_SHAPE_ERROR = 0.16  # the threshold on the paper's E, in square radii
+SHAPE_NOISE = 0.006  # the error that a true match has anyway
+PATTERN_NOISE = 0.06  # the same, for one minus the correlation
+TIES = 3  # representations kept for a label that fits in several ways; neighbours choose among them
+TIE_MISFIT = 3.0  # times the best one's
+MIN_EVIDENCE = -8.0
+
+CANDIDATE = np.dtype(
+    [
+        ("region", "i4"),
+        ("label", "i4"),
+        ("pose", "f4", (2, 3)),  # model picture to scene: the two basis matrices, composed
+        ("evidence", "f4"),  # log likelihood of the unary attributes, over that under the null label
+    ]
+)
+
+
+class Breadth(NamedTuple):
+    """How much is spent on each region."""
+
+    visits: int  # blocks of the index
+    max_cost: float  # in the index
+    compared: int  # labels
+    kept: int  # candidates
+
+
+class _Rules(NamedTuple):
+    limits: Limits
+    representations: int  # 0 for every point of the boundary
+    pattern: bool
+    kept: int
+
+
+def label_lists(
+    regions: Regions, labels: Labels, index: LabelIndex, limits: Limits, method: Method, breadth: Breadth
+) -> Array:
+    """The candidates of every region, in the regions' order."""
+    shortlist = shortlists(index, regions, breadth.compared, breadth.visits, breadth.max_cost)
+    rules = _Rules(limits, int(method.representations or 0), bool(method.pattern), breadth.kept)
+    return _label_lists(regions, labels, shortlist, rules, aligned(1, COMPARISON))
+
+
+@vector_kernel
+def _label_lists(regions: Regions, labels: Labels, shortlist: Array, rules: _Rules, scratch: Array) -> Array:
+    candidates, count = np.empty(len(shortlist) * rules.kept + 1, CANDIDATE), 0
+    found, trial = scratch[0], candidates[-1]
+    for region in range(len(shortlist)):
+        first, outline, seen = count, regions.outlines[region], regions.attributes[region]
+        rarity = 1.4 * np.log(min(outline["radius"], 30.0)) + 1.5 * np.log(seen["roughness"] + 0.002) - 7.5
+        for label in shortlist[region]:
+            if label < 0:
+                break
+            shape, known, facts = labels.outlines[label], labels.attributes[label], labels.facts[label]
+            size = facts["extent"] * outline["radius"] / shape["radius"]
+            if not 0.6 * rules.limits.min_size <= size <= 1.6 * rules.limits.max_size:
+                continue
+            if rules.representations:
+                compare_at_corners(outline, shape, rules.representations, found)
+            else:
+                compare_everywhere(seen, known, found)
+            if not _least_error(found) < MAX_SHAPE_ERROR:
+                continue
+            negative = facts["zone"] == SURROUND and seen["polarity"] != known["polarity"]
+            compare_patterns(
+                seen, known, (-1 if negative else 1) / seen["pattern_norm"][facts["zone"]], found
+            )
+            best = _rate_representations(outline, shape, rules, found)
+            if not best < np.inf:
+                continue
+            common = rarity + facts["bias"] - (5 * np.log(28 / size) if size < 28 else 0.0)
+            if rules.limits.colour:
+                common += (0.8 if facts["any_colour"] else 3.5) * (_colour_agreement(seen, known, facts) - 1)
+            trial["region"], trial["label"] = region, label
+            for _ in range(1 if facts["round"] else TIES):
+                k = _take_best(found, best * TIE_MISFIT)
+                if k < 0:
+                    break
+                lay(outline, shape, found, k, rules.representations > 0, trial["pose"])
+                trial["evidence"] = common + _evidence(found, k, trial["pose"])
+                if not trial["evidence"] >= MIN_EVIDENCE:
+                    break
+                count = _enter(candidates, first, count, rules.kept, trial)
+    return candidates[:count]
+
+
+@inline
+def _least_error(found: Record) -> Scalar:
+    least = filled(np.inf)
+    for k in range(0, PLACES, WIDTH):
+        error = load(found["shape_error"], k)
+        least = if_less(error, least, error, least)
+    return lowest(least)
+
+
+@inline
+def _evidence(found: Record, k: int, pose: Array) -> Scalar:
+    """What a representation's errors and pose add to the log likelihood.
+
+    The errors' densities are Gaussian with an unknown width, which gives these logarithms. The weights
+    here and in the terms around the call are rounded from a logistic fit; see docs/architecture.md.
+    """
+    stretch, upright = stretch_and_upright(pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1])
+    shape, pattern = found["shape_error"][k] + SHAPE_NOISE, 1 + PATTERN_NOISE - found["correlation"][k]
+    return -3.2 * np.log(shape) - 4 * np.log(pattern) - 12 * stretch + 8 * max(0.0, upright - 0.7)
+
+
+@inline
+def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: Record) -> Scalar:
+    """Give each representation a misfit that ranks it about as `_evidence` would, and return the least."""
+    a0, b0, c0, d0 = linear_part(outline, shape, (1.0, 0.0, 0.0, 1.0))
+    a1, b1, c1, d1 = linear_part(outline, shape, (0.0, -1.0, 1.0, 0.0))
+    best = filled(np.inf)
+    for k in range(0, PLACES, WIDTH):
+        if not rules.pattern:
+            store(found["correlation"], k, filled(0.8))
+        cos, sin, error = load(found["cos"], k), load(found["sin"], k), load(found["shape_error"], k)
+        along, turned = cos * (a0 + d0) + sin * (a1 + d1), cos * (c0 - b0) + sin * (c1 - b1)
+        wider, sheared = cos * (a0 - d0) + sin * (a1 - d1), cos * (c0 + b0) + sin * (c1 + b1)
+        size = along * along + turned * turned
+        stretch, upright = (wider * wider + sheared * sheared) / size, along / root(size)
+        unlike = 1 + PATTERN_NOISE - load(found["correlation"], k)
+        misfit = (error + SHAPE_NOISE) * unlike * unlike * (1 + 12 * stretch) * (2.5 - upright)
+        misfit = if_less(error, MAX_SHAPE_ERROR, misfit, np.inf)
+        misfit = if_less(stretch, MAX_STRETCH**2, misfit, np.inf)
+        misfit = if_less(rules.limits.min_cosine - 0.25, upright, misfit, np.inf)
+        store(found["misfit"], k, misfit)
+        best = if_less(misfit, best, misfit, best)
+    return lowest(best)
+
+
+@inline
+def _take_best(found: Record, limit: float) -> int:
+    """The best representation left under a limit, or -1. Those near it are struck out."""
+    least, where = filled(np.inf), filled(0)
+    for k in range(0, PLACES, WIDTH):
+        misfit = load(found["misfit"], k)
+        least, where = if_less(misfit, least, misfit, least), if_less(misfit, least, load(_PLACES, k), where)
+    if not lowest(least) <= limit:
+        return -1
+    best = int(lowest(if_less(lowest(least), least, PLACES - 1, where)))
+    for k in range(best - 6, best + 7):
+        found["misfit"][k & (PLACES - 1)] = np.inf
+    return best
+
+
+_PLACES = np.arange(PLACES, dtype=np.float32)
+
+
+@inline
+def _colour_agreement(seen: Record, known: Record, facts: Record) -> Scalar:
+    """The cosine between two regions' steps in colour; between their own hues if the ground is unknown."""
+    product = seen_size = known_size = 0.004
+    for channel in range(3):
+        a, b = seen["step"][channel], known["step"][channel]
+        if facts["open"]:
+            a, b = (
+                seen["colour"][channel] / (seen["colour"][0] + 1),
+                known["colour"][channel] / (known["colour"][0] + 1),
+            )
+            a, b = (a, b) if channel else (0.15, 0.15)
+        product, seen_size, known_size = product + a * b, seen_size + a * a, known_size + b * b
+    return product / np.sqrt(seen_size * known_size)
+
+
+@inline
+def _enter(candidates: Array, first: int, count: int, room: int, trial: Record) -> int:
+    """Put a candidate on the list from `first` to `count`, in place of the weakest if it is full."""
+    if count - first < room:
+        candidates[count] = trial
+        return count + 1
+    weakest = first
+    for i in range(first, count):
+        weakest = i if candidates[i]["evidence"] < candidates[weakest]["evidence"] else weakest
+    if trial["evidence"] > candidates[weakest]["evidence"]:
+        candidates[weakest] = trial
+    return count

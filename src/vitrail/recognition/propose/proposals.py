@@ -1,0 +1,43 @@
+"""The seam of the recogniser: what any source of poses hands to verification."""
+
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vitrail.core.arrays import Array
+
+MAX_MEMBERS = 24
+
+PROPOSAL = np.dtype(
+    [
+        ("model", "i4"),
+        ("pose", "f8", (3, 3)),  # model picture to scene
+        ("score", "f8"),  # how worth verifying its source takes it to be, about as log odds
+        ("count", "i4"),
+        ("members", "i4", MAX_MEMBERS),  # the graph's candidates that agree with it
+        ("centroid", "f4", 2),  # of their regions, or NaN
+    ],
+    align=True,
+)
+Proposals: TypeAlias = Array  # records that have at least the fields of PROPOSAL
+
+
+def bare_proposals(models: ArrayLike, poses: ArrayLike, scores: ArrayLike = 0.0) -> Proposals:
+    """Proposals that no region stands behind, from (n,) indices of models and (n, 3, 3) poses."""
+    proposals = np.zeros(np.size(models), PROPOSAL)
+    proposals["model"] = models
+    proposals["pose"] = poses
+    proposals["score"] = scores
+    proposals["centroid"] = np.nan
+    return proposals
+
+
+class Support(Protocol):
+    """What a scene's graph can tell verification about poses, whichever source they came from."""
+
+    def gather(self, proposals: Proposals) -> None:
+        """Make each proposal's members the candidates that agree with its pose as it now stands, in place."""
+
+    def relabel(self, places: Proposals) -> Proposals:
+        """The other models and rotations that may be where these aligned poses are."""
