@@ -34,6 +34,10 @@ class Limits(NamedTuple):
     min_size: float = 0.0  # pixels along the longer side
     max_size: float = math.inf
     colour: bool = True
+    min_scale: float = 0.0  # scene pixels to one pixel of the model's own picture
+    max_scale: float = math.inf
+    rigid: bool = False  # only shift, rotation and one scale: no slant or perspective
+    mirror: bool = False  # the library adds flipped models for this, so a stage never sees a reflection
 
 
 def limits_of(max_angle: float, min_size: float, max_size: float | None, colour: bool) -> Limits:
