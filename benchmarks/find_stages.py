@@ -95,7 +95,7 @@ def paper(data):
 def _labelling(library, photo, rng, method):
     """Render one model over a photo, and count how its regions and the clutter's are labelled."""
     index, size = rng.integers(len(library.models)), rng.uniform(48, 128)
-    model, labels = library.models[index], library.catalogue.labels
+    model, labels = library.models[index], library.catalogue.regions
     centre = rng.uniform(80, np.array(photo.shape[1::-1]) - 80)
     pose = samples.pose_of(model.picture, centre, size, rng.uniform(-30, 30), rng.uniform(-45, 45))
     pyramid = pyramid_of(samples.pasted(photo, model.picture, pose))

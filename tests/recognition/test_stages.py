@@ -11,7 +11,7 @@ from vitrail.recognition.features.descriptors import SURROUND, describe
 from vitrail.recognition.features.outlines import SAMPLES, outline_of, polygons_of
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.models.index import KEY_NOISE, shortlists
+from vitrail.recognition.models.index import DESCRIPTOR_NOISE, shortlists
 from vitrail.recognition.options import Method
 from vitrail.recognition.propose import representations as frames
 from vitrail.recognition.propose.poses import gather_members, grouped_proposals, lone_proposals
@@ -19,7 +19,7 @@ from vitrail.recognition.propose.relations import PERFECT, _disagreement, links_
 from vitrail.recognition.propose.relaxation import label_scene
 from vitrail.recognition.propose.scene_graph import find_outlines, list_labels
 from vitrail.recognition.query import Query
-from vitrail.recognition.verify.refinement import CHECKED, REFINE, SCREEN, refine
+from vitrail.recognition.verify.refinement import CHECKED, REFINE, SCREEN, refine, unchecked
 from vitrail.recognition.verify.suppression import shortlist
 
 quick = settings(deadline=None, derandomize=True, max_examples=20)
@@ -31,7 +31,7 @@ PICTURE, (POSE,) = scene_with(("window", (200, 150), 130, 40, 15))
 def graph():
     scene = Query(pyramid_of(PICTURE), library().catalogue)
     regions, candidates = list_labels(scene, find_outlines(scene))
-    return regions, candidates, scene.catalogue.labels
+    return regions, candidates, scene.catalogue.regions
 
 
 def shape_and_its_image(seed):
@@ -53,7 +53,7 @@ def test_the_basis_meets_the_papers_constraints(seed, point):
     normalised = np.linalg.solve(matrix, (polygon + 150 - outlines["centre"]).T).T
     moments = cv2.moments(np.float32(normalised).copy())
     np.testing.assert_allclose(
-        [moments[key] for key in ("m00", "m10", "m01", "mu11")], [1, 0, 0, 0], atol=1e-4
+        [moments[descriptor] for descriptor in ("m00", "m10", "m01", "mu11")], [1, 0, 0, 0], atol=1e-4
     )
     reference = polygons_of(outlines)[0, point] - outlines["centre"][0]
     np.testing.assert_allclose(np.linalg.solve(matrix, reference), [1, 0], atol=1e-4)
@@ -83,14 +83,14 @@ def test_harmonics_give_the_error_and_correlation_of_samples(seed):
     z, m = (outline["x"][0] + 1j * outline["y"][0] for outline in (one, other))
     a, b = (x["pattern"][0, :, :12] + 1j * x["pattern"][0, :, 16:28] for x in (seen, known))
     for point in range(SAMPLES):
-        turn = found["cos"][2 * point] + 1j * found["sin"][2 * point]
+        rotation = found["cos"][2 * point] + 1j * found["sin"][2 * point]
         errors = [
             np.mean(np.abs(np.roll(z, -point) - t * m) ** 2)
-            for t in (turn, turn * 1.0j**0.1, turn / 1.0j**0.1)
+            for t in (rotation, rotation * 1.0j**0.1, rotation / 1.0j**0.1)
         ]
         assert found["shape_error"][2 * point] == pytest.approx(errors[0], abs=0.004)
         assert errors[0] == min(errors)
-        correlation = 1e-4 * (a * np.conj(b) * turn ** np.arange(12)).real.sum()
+        correlation = 1e-4 * (a * np.conj(b) * rotation ** np.arange(12)).real.sum()
         assert found["correlation"][2 * point] == pytest.approx(correlation, abs=1e-3)
 
 
@@ -100,21 +100,25 @@ def test_keys_do_not_change_when_the_picture_turns():
     turned = describe(
         outline_of(np.c_[polygon[:, 1], 400 - polygon[:, 0]]), pyramid_of(np.rot90(PICTURE).copy())
     )
-    np.testing.assert_allclose(upright.attributes["key"], turned.attributes["key"], atol=0.01)
-    assert np.linalg.norm(upright.attributes["key"][0, SURROUND, :26]) == pytest.approx(1, abs=0.01)
+    np.testing.assert_allclose(upright.attributes["descriptor"], turned.attributes["descriptor"], atol=0.01)
+    assert np.linalg.norm(upright.attributes["descriptor"][0, SURROUND, :26]) == pytest.approx(1, abs=0.01)
 
 
 def test_the_index_visited_whole_equals_a_plain_search(graph):
-    lookup, regions = (
-        library().catalogue.lookup,
+    index, regions = (
+        library().catalogue.label_index,
         describe(graph[0].outlines[::10].copy(), pyramid_of(PICTURE)),
     )
-    found = shortlists(lookup, regions, 5, len(lookup.leaves), 1e9)
-    for key, radius, listed in zip(regions.attributes["key"], regions.outlines["radius"], found, strict=True):
+    found = shortlists(index, regions, 5, len(index.leaves), 1e9)
+    for descriptor, radius, listed in zip(
+        regions.attributes["descriptor"], regions.outlines["radius"], found, strict=True
+    ):
         costs = {
-            block["items"][i]: (((key[block["zone"][0]] - block["keys"][:, i]) ** 2).sum() + KEY_NOISE)
+            block["items"][i]: (
+                ((descriptor[block["zone"][0]] - block["descriptors"][:, i]) ** 2).sum() + DESCRIPTOR_NOISE
+            )
             * block["factor"][i]
-            for block in lookup.leaves
+            for block in index.leaves
             for i in np.flatnonzero(block["least_radius"] < radius)
         }
         np.testing.assert_allclose([costs[label] for label in listed], sorted(costs.values())[:5], rtol=1e-3)
@@ -122,7 +126,7 @@ def test_the_index_visited_whole_equals_a_plain_search(graph):
 
 def test_the_sweep_links_what_a_search_of_all_pairs_does(graph):
     regions, candidates, labels = graph
-    candidates = candidates[candidates["evidence"] > 0]
+    candidates = candidates[candidates["log_ratio"] > 0]
     links, outlines = links_between(candidates, regions, labels), regions.outlines[candidates["region"]]
     table = np.zeros((len(candidates),) * 2)
     table[np.repeat(np.arange(len(table)), np.diff(links.starts)), links.other] = links.compatibility
@@ -143,7 +147,7 @@ def test_the_sweep_links_what_a_search_of_all_pairs_does(graph):
 
 def test_members_are_those_that_a_search_of_all_candidates_finds(graph):
     regions, candidates, labels = graph
-    near = lone_proposals(candidates[np.argsort(-candidates["evidence"])[:200]], labels)
+    near = lone_proposals(candidates[np.argsort(-candidates["log_ratio"])[:200]], labels)
     everywhere = near.copy()
     gather_members(near, library().catalogue.boxes_of(near), candidates, regions.outlines, labels)
     gather_members(
@@ -155,7 +159,7 @@ def test_members_are_those_that_a_search_of_all_candidates_finds(graph):
 
 def test_the_shortlist_is_what_comparing_all_poses_gives(graph):
     _, candidates, labels = graph
-    proposals, catalogue, kept = lone_proposals(candidates, labels), library().catalogue, []
+    proposals, catalogue, kept = unchecked(lone_proposals(candidates, labels)), library().catalogue, []
     proposals["odds"] = proposals["score"]
     hulls, boxes = catalogue.hulls_of(proposals), catalogue.boxes_of(proposals)
     for i in np.argsort(-proposals["odds"]):

@@ -36,13 +36,13 @@ def test_every_steep_level_set_of_either_polarity_is_found_with_its_holes_filled
     field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(70, 90)), 4)
     plane = np.pad(np.uint8(np.clip(124 + 45 * field / field.std(), 0, 255)), 1, constant_values=124)
     found = lines.closed_lines(plane, 1, 14.0, True, lambda all_of_them: all_of_them)
-    slope, checked = np.hypot(*np.gradient(plane.astype(float))), 0
+    gradient, checked = np.hypot(*np.gradient(plane.astype(float))), 0
     for level in range(8, 255, lines.LEVEL_STEP):
         for mask, neighbours in (plane > level, np.ones((3, 3))), (plane <= level, None):
             labels, count = ndimage.label(mask, neighbours)
             for label in set(range(1, count + 1)) - {labels[0, 0]}:
                 region = ndimage.binary_fill_holes(labels == label)
-                if 60 < region.sum() < 600 and slope[region & ~ndimage.binary_erosion(region)].min() > 7:
+                if 60 < region.sum() < 600 and gradient[region & ~ndimage.binary_erosion(region)].min() > 7:
                     centre = np.array(ndimage.center_of_mass(region))[::-1] - 0.5
                     alike = np.abs(found["area"] / region.sum() - 1) < 0.12
                     assert np.linalg.norm(found["centre"][alike] - centre, axis=1).min() < 0.6
@@ -59,7 +59,7 @@ def test_a_disc_in_deep_shade_or_of_equal_brightness_is_one_region(inside, outsi
         np.add(outside, np.clip(20.5 - distance, 0, 1)[..., None] * np.subtract(inside, outside))
     )
     found = lines.level_sets(pyramid_of(picture))
-    (disc,) = found[found["merit"] > found["merit"].max() / 2]
+    (disc,) = found[found["quality"] > found["quality"].max() / 2]
     np.testing.assert_allclose([*disc["centre"], disc["radius"]], [61.6, 40.3, 20], atol=0.6)
 
 
@@ -89,16 +89,16 @@ def test_an_outline_has_its_regions_moments_and_undoes_any_affine_map(seed, back
 
 @quick
 @given(seeds)
-def test_near_copies_give_way_to_the_one_of_most_merit(seed):
+def test_near_copies_give_way_to_the_one_of_most_quality(seed):
     rng = np.random.default_rng(seed)
     outlines = joined(
         [outline_of(blob(rng, 30) * rng.uniform(0.7, 1.3) + rng.uniform(0, 12, 2)) for _ in range(40)]
     )
-    outlines["merit"], kept = rng.permutation(40), []
-    for outline in outlines[np.argsort(-outlines["merit"])]:
+    outlines["quality"], kept = rng.permutation(40), []
+    for outline in outlines[np.argsort(-outlines["quality"])]:
         if all(separation(better, outline) > COPY_DISTANCE for better in kept):
             kept.append(outline)
-    assert sorted(without_copies(outlines)["merit"]) == sorted(outline["merit"] for outline in kept)
+    assert sorted(without_copies(outlines)["quality"]) == sorted(outline["quality"] for outline in kept)
 
 
 def test_a_label_map_gives_filled_outlines():

@@ -117,8 +117,10 @@ class _Trail:
     def __init__(self, search: Search, catalogue: Catalogue, own: list[int], place: Array) -> None:
         self.search, self.catalogue, self.own, self.place = search, catalogue, own, place
         self.regions = np.flatnonzero(self._holds(boxes_around(polygons_of(search.graph.regions.outlines))))
-        ours = np.flatnonzero(np.isin(catalogue.labels.facts["model"][search.graph.candidates["label"]], own))
-        self.candidates = ours[self._here(lone_proposals(search.graph.candidates[ours], catalogue.labels))]
+        ours = np.flatnonzero(
+            np.isin(catalogue.regions.facts["model"][search.graph.candidates["label"]], own)
+        )
+        self.candidates = ours[self._here(lone_proposals(search.graph.candidates[ours], catalogue.regions))]
         self.proposals, self.checked = self._ours(search.proposals), self._ours(search.checked)
         self.checked = self.checked[np.argsort(-search.checked["odds"][self.checked])]
         here = self._here(search.checked)
@@ -185,7 +187,7 @@ def _weakness(proposal: Array) -> str:
 
 def _panels(trail: _Trail, models: Sequence[Model], picture: Array) -> Array:
     """Regions that took a label of the model share its colour; others are grey; the best pose is pink."""
-    search, labels = trail.search, trail.catalogue.labels
+    search, labels = trail.search, trail.catalogue.regions
     best = search.checked[trail.checked[:1]]
     listed = trail.candidates[np.argsort(-search.graph.ranking.score[trail.candidates])]
     model = int(

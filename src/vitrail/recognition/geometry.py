@@ -38,7 +38,7 @@ def boxes_around(points: Array) -> Array:
 
 @inline
 def stretch_and_upright(a: float, b: float, c: float, d: float) -> tuple[float, float]:
-    """Of a 2x2 matrix: (s - 1) / (s + 1) if it stretches one way s times another, and its turn's cosine."""
+    """Of a 2x2 matrix: (s - 1) / (s + 1) if it stretches one way s times another, and cos(rotation)."""
     size = np.sqrt((a + d) ** 2 + (c - b) ** 2)
     return np.sqrt((a - d) ** 2 + (c + b) ** 2) / size, (a + d) / size
 

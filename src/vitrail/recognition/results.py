@@ -72,7 +72,7 @@ def _box_within(hull: Array, picture: Array) -> Array | None:
 def _matches(
     search: Search, catalogue: Catalogue, members: Array, origin: tuple[int, int]
 ) -> tuple[RegionMatch, ...]:
-    known = polygons_of(catalogue.labels.outlines.take(search.graph.candidates["label"][members]))
+    known = polygons_of(catalogue.regions.outlines.take(search.graph.candidates["label"][members]))
     seen = (
         polygons_of(search.graph.regions.outlines.take(search.graph.candidates["region"][members])) + origin
     )

@@ -1,6 +1,6 @@
 """Unary attributes: a region's boundary, its colours, and the pattern of light in its frame.
 
-Boundary and pattern are kept as harmonics, so that one product compares them at every turn.
+Boundary and pattern are kept as harmonics, so that one product compares them at every rotation.
 """
 
 from typing import NamedTuple
@@ -21,11 +21,11 @@ RING_SCALES = np.array([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.1, 1.26], np.float32)
 PATTERN_BLUR = 0.12  # radii: finer detail does not survive an imperfect frame
 MEAN_WEIGHT = 0.6  # of each ring's mean, which says little: every region differs from its surround
 INK = 0.25  # a strong colour counts as darker than a grey of its brightness, as yellow on white must
-MIN_VIVID = 12.0  # grey levels of chroma across a boundary
+MIN_CHROMA = 12.0  # grey levels of chroma across a boundary
 UNEVEN = 2.0  # times that step's relative variance along the boundary, which the step in light must have
 NOISE = 0.5  # grey levels
-KEY_SIZE = 40
-KEY_SHAPE_WEIGHT = 2.5
+DESCRIPTOR_SIZE = 40
+DESCRIPTOR_SHAPE_WEIGHT = 2.5
 INTERIOR, SURROUND = 0, 1  # zones: an object's own silhouette has no known surround
 
 ATTRIBUTES = np.dtype(
@@ -38,8 +38,8 @@ ATTRIBUTES = np.dtype(
         ("polarity", "f4"),  # 1 for a region lighter than its surround, else -1
         ("colour", "f4", 3),  # YUV just inside the boundary
         ("step", "f4", 3),  # its change across the boundary, relative to the brightness there
-        ("key", "f4", (2, KEY_SIZE)),  # per zone: what stays the same when the region turns
-        ("vivid", "i4"),  # 1 if its colour sets it off from its surround more clearly than its light does
+        ("descriptor", "f4", (2, DESCRIPTOR_SIZE)),  # per zone: what stays the same when the region turns
+        ("chromatic", "i4"),  # 1 if its colour sets it off from its surround more clearly than its light does
         ("padding", "f4", 3),  # to whole cache lines
     ]
 )
@@ -64,8 +64,8 @@ _WEIGHTS = np.sqrt(2 * np.minimum(RING_SCALES, 0.7)[:, None] + 0.2) * np.exp(
 )
 _WEIGHTS[:, 0] *= MEAN_WEIGHT / np.sqrt(2)
 PATTERN_WEIGHTS = np.array(_WEIGHTS, np.float32)
-_KEY_BANDS = np.array([0, 0, 1, 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5, 5])
-_KEY_RINGS = np.array([0, 0, 0, 1, 1, 2, 2, 2])
+_DESCRIPTOR_BANDS = np.array([0, 0, 1, 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5, 5])
+_DESCRIPTOR_RINGS = np.array([0, 0, 0, 1, 1, 2, 2, 2])
 _EDGE = RINGS * SAMPLES  # where a probe's points beside the boundary start
 _POINTS = _EDGE + SAMPLES
 _PROBE = probe_type(_POINTS)
@@ -94,7 +94,7 @@ def _describe(
         _measure_colour(probe, found)
         _shade(probe, by_colour, found)
         _measure_pattern(probe, found)
-        _make_keys(found)
+        _make_descriptors(found)
 
 
 @inline
@@ -175,7 +175,7 @@ def _shade(probe: Record, by_colour: bool, found: Record) -> None:
         squares, colour_squares = squares + rise * rise / pairs, colour_squares + (du * du + dv * dv) / pairs
     chroma = np.sqrt(u * u + v * v)
     even, evenly_coloured = step * step / (squares + 1), chroma * chroma / (colour_squares + 1)
-    found["vivid"] = chroma > MIN_VIVID and 1 - even > UNEVEN * (1 - evenly_coloured)
+    found["chromatic"] = chroma > MIN_CHROMA and 1 - even > UNEVEN * (1 - evenly_coloured)
     found["polarity"] = 1 if step >= 0 or by_colour else -1
     if by_colour:
         for i in range(_POINTS):
@@ -205,20 +205,22 @@ def _measure_pattern(probe: Record, found: Record) -> None:
 
 
 @inline
-def _make_keys(found: Record) -> None:
-    """Magnitudes, whose distance never exceeds that of the attributes themselves at their best turn."""
+def _make_descriptors(found: Record) -> None:
+    """Magnitudes, whose distance never exceeds that of the attributes themselves at their best rotation."""
     for zone in range(2):
         scale = np.float32(1) / found["pattern_norm"][zone]
         sign = found["polarity"] if zone == SURROUND else np.float32(1)
         for ring in range(RINGS if zone == SURROUND else INNER_RINGS):
             mean = found["pattern"][ring, 0] - found["pattern_mean"][zone] * PATTERN_WEIGHTS[ring, 0]
-            found["key"][zone, ring] = sign * scale * mean
+            found["descriptor"][zone, ring] = sign * scale * mean
             for h in range(1, HARMONICS):
                 energy = found["pattern"][ring, h] ** 2 + found["pattern"][ring, HARMONICS + h] ** 2
-                found["key"][zone, RINGS + 6 * _KEY_RINGS[ring] + _KEY_BANDS[h]] += energy
+                found["descriptor"][zone, RINGS + 6 * _DESCRIPTOR_RINGS[ring] + _DESCRIPTOR_BANDS[h]] += (
+                    energy
+                )
         for i in range(RINGS, RINGS + 18):
-            found["key"][zone, i] = scale * np.sqrt(found["key"][zone, i])
+            found["descriptor"][zone, i] = scale * np.sqrt(found["descriptor"][zone, i])
         for h in range(13):
             size = np.sqrt(found["boundary"][0, h + 2] ** 2 + found["boundary"][1, h + 2] ** 2)
-            found["key"][zone, RINGS + 18 + h] = KEY_SHAPE_WEIGHT * size
-        found["key"][zone, KEY_SIZE - 1] = 0.1 * sign
+            found["descriptor"][zone, RINGS + 18 + h] = DESCRIPTOR_SHAPE_WEIGHT * size
+        found["descriptor"][zone, DESCRIPTOR_SIZE - 1] = 0.1 * sign

@@ -24,8 +24,8 @@ GREY = 124  # in a colour plane: midway between two levels, so that noise in gre
 BATCH = 20_000  # outlines
 SMOOTHING = 0.6  # pixels
 LEVEL_STEP = 8  # plane values between level lines: about a tenth in brightness
-SEED_SLOPE = 5  # plane values per pixel at which a line is worth following
-MIN_CONTRAST = 3.5  # mean slope along a line
+SEED_GRADIENT = 5  # plane values per pixel at which a line is worth following
+MIN_CONTRAST = 3.5  # mean gradient along a line
 SEED_ROWS = 2  # rows between those searched for seeds
 MIN_STEPS = 16
 MAX_STEPS = 900  # a longer line is found in a coarser octave
@@ -33,7 +33,7 @@ MIN_LOBE_STEPS = 30
 BEND_SPAN = 4  # steps before and after a point over which its bend is measured
 NOTCH = 0.8  # the tangent of a bend that counts as a notch
 MAX_CHORD = 0.3  # pixels per step of the lobe that it closes
-LOBE_MERIT = 0.6
+LOBE_QUALITY = 0.6
 MIN_AREA = 14.0  # pixels of its own octave
 MIN_COARSE_AREA = 36.0  # the same where a finer octave is searched too
 FULL_COLOUR = 0.45  # megapixels: larger pictures seldom hold colour at full resolution
@@ -51,7 +51,7 @@ class _Plane(NamedTuple):
 class _Line(NamedTuple):
     """Room for one line."""
 
-    points: Array  # rows: x, y, root of the slope, bend
+    points: Array  # rows: x, y, root of the gradient, bend
     pieces: Array
     polygon: Array
 
@@ -150,10 +150,10 @@ def _collect(
     for piece in range(0 if closed else 1, _lobes(line.points, steps, closed, line.pieces)):
         if count == len(outlines):
             break
-        outline, favour = outlines[count], bias * (LOBE_MERIT if piece else 1.0)
+        outline, favour = outlines[count], bias * (LOBE_QUALITY if piece else 1.0)
         if _enclose(line.points, line.pieces[piece, 0], line.pieces[piece, 1], line.polygon, outline):
             # A region of few pixels is seen better in a finer octave.
-            outline["merit"] = outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
+            outline["quality"] = outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
             count += outline["area"] >= kind.min_area
             _enlarge(outline, kind.scale)
     return count
@@ -166,7 +166,7 @@ def _rising_edges(values: Array, start: int, width: int, seeds: Array) -> int:
     for column in range(1, width):
         here = np.uint64(start + column)
         seeds[np.uint64(count)] = here
-        count += int(np.int64(values[here]) - np.int64(values[here - np.uint64(1)]) >= SEED_SLOPE)
+        count += int(np.int64(values[here]) - np.int64(values[here - np.uint64(1)]) >= SEED_GRADIENT)
     return count
 
 
@@ -197,7 +197,7 @@ def _follow(
 
 @inline
 def _locate(values: Array, width: int, level: int, path: Array, steps: int, points: Array) -> None:
-    """Interpolate where the line passes between each pair of pixels, and the root of its slope there."""
+    """Interpolate where the line passes between each pair of pixels, and the root of its gradient there."""
     per_row = 1 / width
     for step in range(steps):
         high, low = np.int64(path[0, step]), np.int64(path[1, step])

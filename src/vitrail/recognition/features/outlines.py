@@ -23,8 +23,8 @@ OUTLINE = np.dtype(
         ("y", "f4", SAMPLES),
         ("area", "f4"),  # pixels
         ("radius", "f4"),  # of a disc as large as the ellipse
-        ("contrast", "f4"),  # mean slope across the boundary
-        ("merit", "f4"),  # which of two near-copies to keep
+        ("contrast", "f4"),  # mean gradient across the boundary
+        ("quality", "f4"),  # which of two near-copies to keep
     ]
 )
 
@@ -112,7 +112,7 @@ def outlines_of_labels(segmentation: Any) -> Array:
             points = (contour[:, 0] + 0.5) / 2 + (columns.start, rows.start)
             found.append(outline_of((np.roll(points, 1, 0) + points + np.roll(points, -1, 0)) / 3))
     outlines = joined(found)
-    outlines["contrast"] = outlines["merit"] = PLAIN_CONTRAST
+    outlines["contrast"] = outlines["quality"] = PLAIN_CONTRAST
     return without_copies(outlines)
 
 
@@ -132,7 +132,7 @@ def closed_at_frame(outlines: Array, size: Array) -> Array:
         hull = cv2.convexHull(polygon)[:, 0]
         if np.minimum(hull, size - hull).min() < 2 and 1.08 < cv2.contourArea(hull) / outline["area"] < 4:
             hulls.append(outline_of(hull))
-            hulls[-1]["contrast"], hulls[-1]["merit"] = outline["contrast"], outline["merit"]
+            hulls[-1]["contrast"], hulls[-1]["quality"] = outline["contrast"], outline["quality"]
     return joined(hulls)
 
 
@@ -153,20 +153,20 @@ def near(outlines: Array, hubs: Array, reach: float) -> Array:
 
 
 def without_copies(outlines: Array) -> Array:
-    """One outline from each chain of nested near-copies: the one of greatest merit. Sorted top to bottom."""
+    """The outline of greatest quality from each chain of nested near-copies. Sorted top to bottom."""
     by_height = np.argsort(outlines["centre"][:, 1])
-    by_merit = np.argsort(-outlines["merit"][by_height])
-    return outlines.take(by_height[_originals(outlines, by_height, by_merit)])
+    by_quality = np.argsort(-outlines["quality"][by_height])
+    return outlines.take(by_height[_originals(outlines, by_height, by_quality)])
 
 
 @kernel
-def _originals(outlines: Array, by_height: Array, by_merit: Array) -> Array:
+def _originals(outlines: Array, by_height: Array, by_quality: Array) -> Array:
     count = len(outlines)
     xs, ys = np.empty(count, np.float32), np.empty(count, np.float32)
     for i in range(count):
         xs[i], ys[i] = outlines[by_height[i]]["centre"][0], outlines[by_height[i]]["centre"][1]
     kept, undecided = np.zeros(count, np.bool_), np.ones(count, np.bool_)
-    for i in by_merit:
+    for i in by_quality:
         if undecided[i]:
             outline, kept[i], undecided[i] = outlines[by_height[i]], True, False
             reach = COPY_DISTANCE * (outline["axes"][0, 0] + outline["axes"][1, 1]) * 0.6

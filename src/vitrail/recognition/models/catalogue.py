@@ -12,7 +12,7 @@ from vitrail.core.parallel import ParallelMap, serially
 from vitrail.recognition.geometry import boxes_around, posed
 from vitrail.recognition.models.foreground import Model
 from vitrail.recognition.models.index import LabelIndex, index_of
-from vitrail.recognition.models.model_regions import Labels, all_of, labels_of
+from vitrail.recognition.models.model_regions import ModelRegions, all_of, model_regions_of
 from vitrail.recognition.models.templates import Templates, templates_of
 from vitrail.recognition.options import Segmenter
 
@@ -22,11 +22,11 @@ _DIRECTIONS = np.array([f(np.arange(24) * np.pi / 12) for f in (np.cos, np.sin)]
 class Catalogue(NamedTuple):
     """The model graph, its index, and the templates."""
 
-    labels: Labels
-    lookup: LabelIndex
+    regions: ModelRegions
+    label_index: LabelIndex
     templates: Templates
     classes: Array  # (models,): equal for models of one name
-    hulls: Array  # (models, 24, 2): each figure's extreme points
+    hulls: Array  # (models, 24, 2): each foreground's extreme points
     anchors: Array  # (models, 2): the labels of its two largest clear regions
 
     def hulls_of(self, proposals: Array) -> Array:
@@ -42,8 +42,10 @@ def catalogue_of(
     models: Sequence[Model], segmenter: Segmenter | None = None, parallel_map: ParallelMap = serially
 ) -> Catalogue:
     """Describe, index and draw the models."""
-    figures = [model.figure for model in models]
-    each = parallel_map(lambda index: labels_of(figures[index], index, segmenter), range(len(figures)))
+    foregrounds = [model.foreground for model in models]
+    each = parallel_map(
+        lambda index: model_regions_of(foregrounds[index], index, segmenter), range(len(foregrounds))
+    )
     anchors, count = [], 0
     for model, own in zip(models, each, strict=True):
         if not len(own.facts):
@@ -54,11 +56,13 @@ def catalogue_of(
     attributes = aligned(count, labels.attributes.dtype)
     attributes.view(np.uint8)[:] = labels.attributes.view(np.uint8)
     labels = labels._replace(attributes=attributes)
-    hulls = np.array([figure.hull[(figure.hull @ _DIRECTIONS).argmax(0)] for figure in figures])
-    return Catalogue(labels, index_of(labels), templates_of(figures), classes, hulls, np.array(anchors))
+    hulls = np.array(
+        [foreground.hull[(foreground.hull @ _DIRECTIONS).argmax(0)] for foreground in foregrounds]
+    )
+    return Catalogue(labels, index_of(labels), templates_of(foregrounds), classes, hulls, np.array(anchors))
 
 
-def _anchors(labels: Labels) -> Array:
+def _anchors(labels: ModelRegions) -> Array:
     share = labels.facts["share"]
     quality = labels.outlines["contrast"] * share * np.sqrt(labels.facts["view"]) * ~labels.facts["cut"]
     first = quality.argmax()

@@ -1,4 +1,4 @@
-"""A user's picture of an object, settled into colours, a mask and a ground."""
+"""A user's picture of an object, settled into colours, a mask and a background."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,13 +14,13 @@ from vitrail.core.image import shrunk
 WORKING_SIDE = 256  # pixels along the longer side of an object, at most
 REDUCED_SIDE = 128
 MIN_SIDE = 8
-GROUND_TOLERANCE = 28  # grey levels, in any channel
-GROUND_SHARE = 0.6  # of the picture's border that must have one colour
-FIELD_CHROMA = 60  # grey levels between a ground's channels, above which it is a colour that was chosen
-FIELD_SHARE = 0.45  # of the picture that a mark's box must fill for such a ground to belong to it
+BACKGROUND_TOLERANCE = 28  # grey levels, in any channel
+BACKGROUND_SHARE = 0.6  # of the picture's border that must have one colour
+FIELD_CHROMA = 60  # grey levels between a background's channels, above which it is a colour that was chosen
+FIELD_SHARE = 0.45  # of the picture that a mark's box must fill for such a background to belong to it
 MARK_SHARE = 0.2  # the same for a mark of one colour, which needs a field more
 BADGE = 0.93  # of its convex hull that a shape fills
-ONE_COLOUR_SPREAD = 16.0  # grey levels off the line between a mark's colour and its ground
+ONE_COLOUR_SPREAD = 16.0  # grey levels off the line between a mark's colour and its background
 FULL_CONTRAST = 160  # grey levels: a fainter model is stretched to this
 
 Colour: TypeAlias = tuple[int, ...]
@@ -28,14 +28,14 @@ Box: TypeAlias = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Figure:
+class Foreground:
     """The part of a model's picture that is looked for."""
 
     box: Box
     hull: Array  # (n, 2), in the picture
-    cutout: Array  # the box at a working size: RGB laid on the ground, and the mask
-    ground: Colour | None  # None for a crop of a photo, which is all figure
-    transparent: bool  # the ground is only a stand-in
+    cutout: Array  # the box at a working size: RGB laid on the background, and the mask
+    background: Colour | None  # None for a crop of a photo, which is all foreground
+    transparent: bool  # the background is only a stand-in
     one_colour: bool  # a mark that may be printed in any two colours
 
     @property
@@ -55,13 +55,13 @@ class Figure:
         return sides.astype(int)
 
     def view(self, sides: Array, margin: int) -> Array:
-        """The cutout at this width and height, amid a margin of ground."""
+        """The cutout at this width and height, amid a margin of background."""
         source = self.reduced if 2 * sides.max() <= REDUCED_SIDE else self.cutout
         method = cv2.INTER_AREA if sides[0] <= source.shape[1] else cv2.INTER_LINEAR
         view = cv2.resize(source, sides.tolist(), interpolation=method)
-        border = cv2.BORDER_REPLICATE if self.ground is None else cv2.BORDER_CONSTANT
-        ground = [*(self.ground or (0, 0, 0)), 0]
-        return cv2.copyMakeBorder(view, margin, margin, margin, margin, border, value=ground)
+        border = cv2.BORDER_REPLICATE if self.background is None else cv2.BORDER_CONSTANT
+        background = [*(self.background or (0, 0, 0)), 0]
+        return cv2.copyMakeBorder(view, margin, margin, margin, margin, border, value=background)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +73,7 @@ class Model:
     box: Box  # around the object, in the picture
     hull: Array  # (n, 2): its convex hull
     outline: Array  # (n, 2): its silhouette, or that hull if it is in several pieces
-    figure: Figure
+    foreground: Foreground
     source: str  # what to call the picture in an error
 
     def __repr__(self) -> str:
@@ -81,10 +81,10 @@ class Model:
 
 
 def prepare(name: str, rgba: Array, source: str) -> Model:
-    """Find the object in a picture: by its alpha, else against a plain ground, else as the whole picture."""
+    """Find the object in a picture: by its alpha, else against a plain background, else as all of it."""
     red, green, blue, alpha = cv2.split(rgba)
     rgba = cv2.bitwise_and(rgba, rgba, mask=alpha)
-    opacity, ground = int(alpha.max()), None
+    opacity, background = int(alpha.max()), None
     if opacity == 0:
         raise InputError(f"{source} is wholly transparent, so it shows no object")
     transparent = 2 * int(alpha.min()) < opacity
@@ -92,8 +92,10 @@ def prepare(name: str, rgba: Array, source: str) -> Model:
     if transparent:
         alpha = cv2.convertScaleAbs(alpha, alpha=255 / opacity)
     else:
-        alpha, ground = _against_ground(cv2.merge([red, green, blue]), min(GROUND_TOLERANCE, contrast // 4))
-        transparent = ground is None and _is_flat(rgba)  # A flag ends where its picture does.
+        alpha, background = _against_background(
+            cv2.merge([red, green, blue]), min(BACKGROUND_TOLERANCE, contrast // 4)
+        )
+        transparent = background is None and _is_flat(rgba)  # A flag ends where its picture does.
     mask = (alpha > 127).astype(np.uint8)
     x, y, width, height = cv2.boundingRect(mask)
     if not width or (contrast < 4 and mask.all()):
@@ -102,38 +104,42 @@ def prepare(name: str, rgba: Array, source: str) -> Model:
         raise InputError(f"{source} shows an object of {width}x{height} pixels: it needs {MIN_SIDE} or more")
     box, (hull, outline) = (x, y, x + width, y + height), _hull_and_outline(mask)
     cutout = cv2.merge([channel[y : y + height, x : x + width] for channel in (red, green, blue, alpha)])
-    figure = _figure(cutout, box, hull, ground, transparent)
-    least_share = MARK_SHARE if figure.one_colour else FIELD_SHARE
-    if ground and max(ground) - min(ground) > FIELD_CHROMA and width * height > least_share * mask.size:
+    foreground = _foreground(cutout, box, hull, background, transparent)
+    least_share = MARK_SHARE if foreground.one_colour else FIELD_SHARE
+    if (
+        background
+        and max(background) - min(background) > FIELD_CHROMA
+        and width * height > least_share * mask.size
+    ):
         box = 0, 0, mask.shape[1], mask.shape[0]  # A tile or a badge: its coloured field is part of it.
         hull = outline = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float) * box[2:]
-    return Model(name, rgba, box, hull, outline, figure, source)
+    return Model(name, rgba, box, hull, outline, foreground, source)
 
 
 def laid_on(view: Array, old: Colour, new: Colour) -> Array:
-    """The same view with another ground showing through."""
+    """The same view with another background showing through."""
     change = np.eye(4, 5)
     change[:3, 4] = np.subtract(new, old)
     change[:3, 3] = -change[:3, 4] / 255
     return cv2.transform(view, change)
 
 
-def _against_ground(rgb: Array, tolerance: int) -> tuple[Array, Colour | None]:
+def _against_background(rgb: Array, tolerance: int) -> tuple[Array, Colour | None]:
     border = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])
-    ground = np.sort(border, axis=0)[len(border) // 2].astype(int)
-    if np.mean(np.abs(border - ground).max(1) <= tolerance) < GROUND_SHARE:
+    background = np.sort(border, axis=0)[len(border) // 2].astype(int)
+    if np.mean(np.abs(border - background).max(1) <= tolerance) < BACKGROUND_SHARE:
         # An object that is cropped close runs into the border, but leaves the corners.
         corners = rgb[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
-        ground = corners[0]
-        if np.ptp(corners, axis=0).max() > 4 or np.mean(np.abs(border - ground).max(1) <= 4) < 0.2:
+        background = corners[0]
+        if np.ptp(corners, axis=0).max() > 4 or np.mean(np.abs(border - background).max(1) <= 4) < 0.2:
             return np.full(rgb.shape[:2], 255, np.uint8), None
-    plain = cv2.inRange(rgb, ground - tolerance, ground + tolerance)
+    plain = cv2.inRange(rgb, background - tolerance, background + tolerance)
     plain = cv2.copyMakeBorder(plain, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[255])
     cv2.floodFill(plain, None, (0, 0), [128])
     _, pieces, stats, _ = cv2.connectedComponentsWithStats((plain[1:-1, 1:-1] != 128).astype(np.uint8))
     areas = np.r_[0, stats[1:, cv2.CC_STAT_AREA]]
     kept = np.where(areas > 0.002 * areas.sum(), 255, 0).astype(np.uint8)  # not dust or JPEG ripples
-    return kept[pieces], tuple(ground.tolist())
+    return kept[pieces], tuple(background.tolist())
 
 
 def _is_flat(rgba: Array) -> bool:
@@ -143,35 +149,39 @@ def _is_flat(rgba: Array) -> bool:
     return bool(np.sort(counts)[-6:].sum() > 0.92 * counts.sum())
 
 
-def _figure(cutout: Array, box: Box, hull: Array, ground: Colour | None, transparent: bool) -> Figure:
+def _foreground(
+    cutout: Array, box: Box, hull: Array, background: Colour | None, transparent: bool
+) -> Foreground:
     if transparent:
         cutout = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
     area, cutout = cutout[..., 3].size, shrunk(cutout, WORKING_SIDE)
     if transparent:
         sums = cv2.sumElems(cutout)
-        ground = (0, 0, 0) if sum(sums[:3]) / 3 > 0.75 * sums[3] else (255, 255, 255)
-        cutout = laid_on(cutout, (0, 0, 0), ground)
+        background = (0, 0, 0) if sum(sums[:3]) / 3 > 0.75 * sums[3] else (255, 255, 255)
+        cutout = laid_on(cutout, (0, 0, 0), background)
     else:
-        cutout, ground = _stretched(cutout, ground)
-    # Within a compact shape, the ground's colour is taken for paint: a white star on a blue badge.
+        cutout, background = _stretched(cutout, background)
+    # Within a compact shape, the background's colour is taken for paint: a white star on a blue badge.
     badge = (
-        ground is not None
+        background is not None
         and cutout[..., 3].mean() / 255 > BADGE * cv2.contourArea(hull.astype(np.float32)) / area
     )
-    return Figure(box, hull, cutout, ground, transparent, _is_one_colour(cutout, transparent or badge))
+    return Foreground(
+        box, hull, cutout, background, transparent, _is_one_colour(cutout, transparent or badge)
+    )
 
 
-def _stretched(cutout: Array, ground: Colour | None) -> tuple[Array, Colour | None]:
+def _stretched(cutout: Array, background: Colour | None) -> tuple[Array, Colour | None]:
     """A faint or dim picture at full contrast, which is what the thresholds on models assume."""
     low, high = (
-        min(int(cutout[..., :3].min()), *ground or [255]),
-        max(int(cutout[..., :3].max()), *ground or [0]),
+        min(int(cutout[..., :3].min()), *background or [255]),
+        max(int(cutout[..., :3].max()), *background or [0]),
     )
     if high - low >= FULL_CONTRAST:
-        return cutout, ground
+        return cutout, background
     table = np.clip((np.arange(256) - (low + high) / 2) * FULL_CONTRAST / max(high - low, 1) + 128, 0, 255)
     cutout[..., :3] = table[cutout[..., :3]]
-    return cutout, ground and tuple(int(table[value]) for value in ground)
+    return cutout, background and tuple(int(table[value]) for value in background)
 
 
 def _is_one_colour(cutout: Array, solid: bool) -> bool:

@@ -1,7 +1,7 @@
 """Finding the few labels that a region could be, in time that grows far slower than the library.
 
-Labels with like keys share a block. A region is compared with each block's mean, and then only with the
-labels of the nearest blocks.
+Labels with like descriptors share a block. A region is compared with each block's mean, and then only with
+the labels of the nearest blocks.
 """
 
 from collections.abc import Iterator
@@ -12,17 +12,17 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, inline, vector_kernel
 from vitrail.core.jit.simd import WIDTH, aligned, filled, if_less, load, lowest, store
-from vitrail.recognition.features.descriptors import KEY_SIZE, Regions
-from vitrail.recognition.models.model_regions import Labels
+from vitrail.recognition.features.descriptors import DESCRIPTOR_SIZE, Regions
+from vitrail.recognition.models.model_regions import ModelRegions
 
 BLOCK = 4 * WIDTH
-KEY_NOISE = 0.03  # squared distance that a true match has anyway
+DESCRIPTOR_NOISE = 0.03  # squared distance that a true match has anyway
 MIN_OBJECT = 13.0  # pixels along the longer side
 
 _BLOCK = np.dtype(
     [
-        ("keys", "f4", (KEY_SIZE, BLOCK)),
-        ("squares", "f4", BLOCK),  # of the keys' lengths
+        ("descriptors", "f4", (DESCRIPTOR_SIZE, BLOCK)),
+        ("squares", "f4", BLOCK),  # of the descriptors' lengths
         ("factor", "f4", BLOCK),  # of cost: high for plain and small parts, which clutter imitates
         ("least_radius", "f4", BLOCK),  # of a scene region that could be this
         ("items", "i4", BLOCK),
@@ -38,20 +38,23 @@ class LabelIndex(NamedTuple):
     roots: Array  # whose items are leaves
 
 
-def index_of(labels: Labels) -> LabelIndex:
+def index_of(labels: ModelRegions) -> LabelIndex:
     """Arrange the labels for `shortlists`."""
     facts = labels.facts
-    keys = labels.attributes["key"][np.arange(len(facts)), facts["zone"]]
+    descriptors = labels.attributes["descriptor"][np.arange(len(facts)), facts["zone"]]
     factor = np.exp(-(facts["bias"] + np.log(facts["share"])) / 8)
     least = MIN_OBJECT * labels.outlines["radius"] / facts["extent"]
-    points = np.c_[keys, 0.3 * np.log(factor)]
+    points = np.c_[descriptors, 0.3 * np.log(factor)]
     groups = [group for zone in range(2) for group in _split(np.flatnonzero(facts["zone"] == zone), points)]
     zones = np.array([facts["zone"][group[0]] for group in groups])
-    summaries = [(keys[group].mean(0), factor[group].mean() ** 0.5, least[group].min()) for group in groups]
+    summaries = [
+        (descriptors[group].mean(0), factor[group].mean() ** 0.5, least[group].min()) for group in groups
+    ]
     means, factors, leasts = map(np.array, zip(*summaries, strict=True))
     tops = [group for zone in range(2) for group in _split(np.flatnonzero(zones == zone), means)]
     return LabelIndex(
-        _blocks(groups, keys, factor, least, facts["zone"]), _blocks(tops, means, factors, leasts, zones)
+        _blocks(groups, descriptors, factor, least, facts["zone"]),
+        _blocks(tops, means, factors, leasts, zones),
     )
 
 
@@ -67,14 +70,18 @@ def _split(members: Array, points: Array) -> Iterator[Array]:
         yield members
 
 
-def _blocks(groups: list[Array], keys: Array, factor: Array, least: Array, zones: Array) -> Array:
+def _blocks(groups: list[Array], descriptors: Array, factor: Array, least: Array, zones: Array) -> Array:
     blocks = aligned(len(groups), _BLOCK)
     blocks["least_radius"] = np.inf
     for block, group in zip(blocks, groups, strict=True):
         size = len(group)
-        block["keys"][:, :size], block["items"][:size], block["zone"] = keys[group].T, group, zones[group[0]]
+        block["descriptors"][:, :size], block["items"][:size], block["zone"] = (
+            descriptors[group].T,
+            group,
+            zones[group[0]],
+        )
         block["factor"][:size], block["least_radius"][:size] = factor[group], least[group]
-    blocks["squares"] = (blocks["keys"] ** 2).sum(1)
+    blocks["squares"] = (blocks["descriptors"] ** 2).sum(1)
     return blocks
 
 
@@ -87,27 +94,29 @@ def shortlists(index: LabelIndex, regions: Regions, length: int, visits: int, ma
     found, leaves = np.empty((len(regions.outlines), length), np.int32), np.empty(visits, np.int32)
     costs, scratch = np.empty(max(length, visits), np.float32), np.empty(WIDTH, np.float32)
     for region in range(len(found)):
-        keys, radius = regions.attributes[region]["key"], regions.outlines[region]["radius"]
+        descriptors, radius = regions.attributes[region]["descriptor"], regions.outlines[region]["radius"]
         for i in range(visits):
             leaves[i], costs[i] = -1, np.inf
         for root in range(len(index.roots)):
-            _scan(index.roots[root], keys, radius, costs, leaves, scratch)
+            _scan(index.roots[root], descriptors, radius, costs, leaves, scratch)
         for i in range(length):
             found[region, i], costs[i] = -1, max_cost * np.sqrt(np.sqrt(min(radius, 30.0) / 8))
         for leaf in leaves:
             if leaf >= 0:
-                _scan(index.leaves[leaf], keys, radius, costs, found[region], scratch)
+                _scan(index.leaves[leaf], descriptors, radius, costs, found[region], scratch)
     return found
 
 
 @inline
-def _scan(block: Record, keys: Array, radius: float, costs: Array, items: Array, scratch: Array) -> None:
+def _scan(
+    block: Record, descriptors: Array, radius: float, costs: Array, items: Array, scratch: Array
+) -> None:
     """Enter a block's items in a list that is sorted by cost."""
-    key, last = keys[block["zone"][0]], len(items) - 1
+    descriptor, last = descriptors[block["zone"][0]], len(items) - 1
     a = b = c = d = filled(0)
-    square = np.float32(KEY_NOISE)
-    for k in range(KEY_SIZE):
-        row, value = block["keys"][k], key[k]
+    square = np.float32(DESCRIPTOR_NOISE)
+    for k in range(DESCRIPTOR_SIZE):
+        row, value = block["descriptors"][k], descriptor[k]
         a, b = a + value * load(row, 0), b + value * load(row, WIDTH)
         c, d = c + value * load(row, 2 * WIDTH), d + value * load(row, 3 * WIDTH)
         square += value * value

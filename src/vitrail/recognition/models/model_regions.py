@@ -20,14 +20,14 @@ from vitrail.recognition.features.level_sets import level_sets
 from vitrail.recognition.features.outlines import outline_of, outlines_of_labels, polygons_of, separation
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import SIDES
-from vitrail.recognition.models.foreground import Figure, laid_on
+from vitrail.recognition.models.foreground import Foreground, laid_on
 from vitrail.recognition.options import Segmenter
 
-VIEW_SIZES = (180, 90, 56, 40, 28, 20)  # pixels: the side of a square as large as the figure's box
+VIEW_SIZES = (180, 90, 56, 40, 28, 20)  # pixels: the side of a square as large as the foreground's box
 MIN_SHARE = 0.003  # of the box that a region must fill
 MIN_CONTRAST = 7.0
 MAX_LABELS = 160  # per model
-SAME_LOOK = 0.2  # key distance under which a region adds nothing to its copy from another view
+SAME_LOOK = 0.2  # descriptor distance under which a region adds nothing to its copy from another view
 CUT_VIEW, CUT_REGIONS = 40, 2
 CUT_SHARE = 0.2  # of the box that a region must fill to be worth knowing in part
 CUT_DEPTH = 0.24  # of the box
@@ -37,11 +37,11 @@ LABEL = np.dtype(
     [
         ("model", "i4"),
         ("zone", "i4"),
-        ("round", "?"),  # looks the same at every turn
+        ("round", "?"),  # looks the same at every rotation
         ("open", "?"),  # borders on whatever is behind the object
         ("cut", "?"),  # only part of a region
         ("any_colour", "?"),
-        ("share", "f4"),  # of the figure's box
+        ("share", "f4"),  # of the foreground's box
         ("extent", "f4"),  # the longer side of that box
         ("view", "f4"),  # the size at which it was seen
         ("bias", "f4"),  # log prior: how seldom clutter looks like this, and how surely it is found
@@ -50,7 +50,7 @@ LABEL = np.dtype(
 )
 
 
-class Labels(NamedTuple):
+class ModelRegions(NamedTuple):
     """Model regions, in their model picture's pixels. Patterns have zero mean and unit norm in their zone."""
 
     outlines: Array
@@ -58,41 +58,54 @@ class Labels(NamedTuple):
     facts: Array
 
 
-def all_of(parts: Sequence[Labels]) -> Labels:
+def all_of(parts: Sequence[ModelRegions]) -> ModelRegions:
     """Several sets of labels as one."""
-    return Labels(*map(joined, zip(*parts, strict=True)))
+    return ModelRegions(*map(joined, zip(*parts, strict=True)))
 
 
-def labels_of(figure: Figure, model: int, segmenter: Segmenter | None = None) -> Labels:
+def model_regions_of(foreground: Foreground, model: int, segmenter: Segmenter | None = None) -> ModelRegions:
     """The distinct regions of one model, the most telling first."""
-    outlines, attributes, facts = all_of([_labels_in(figure, *view, segmenter) for view in _views(figure)])
-    facts["model"], facts["any_colour"], facts["extent"] = model, figure.one_colour, figure.extent.max()
+    outlines, attributes, facts = all_of(
+        [_labels_in(foreground, *view, segmenter) for view in _views(foreground)]
+    )
+    facts["model"], facts["any_colour"], facts["extent"] = (
+        model,
+        foreground.one_colour,
+        foreground.extent.max(),
+    )
     _standardise(attributes, facts["zone"])
     _appraise(outlines, attributes, facts)
-    kept = np.flatnonzero(_distinct(outlines, attributes["key"][np.arange(len(facts)), facts["zone"]]))
+    kept = np.flatnonzero(_distinct(outlines, attributes["descriptor"][np.arange(len(facts)), facts["zone"]]))
     worth = facts["bias"] + np.log(facts["share"])
     kept = kept[np.argsort(-worth[kept], kind="stable")[:MAX_LABELS]]
-    return Labels(outlines.take(kept), attributes.take(kept), facts.take(kept))
+    return ModelRegions(outlines.take(kept), attributes.take(kept), facts.take(kept))
 
 
-def _views(figure: Figure) -> Iterator[tuple[int, Array, Array]]:
-    """The figure at each size, since small parts run together; a transparent one on two grounds."""
+def _views(foreground: Foreground) -> Iterator[tuple[int, Array, Array]]:
+    """The foreground at each size, since small parts run together; a transparent one on two backgrounds."""
     for size in VIEW_SIZES:
-        if size <= max(2 * np.sqrt(figure.extent.prod()), VIEW_SIZES[-2]):
-            sides = figure.fitted(size, 2 * size)
-            view = cv2.GaussianBlur(figure.view(sides, size // 8 + 2), (3, 3), 0.6)
+        if size <= max(2 * np.sqrt(foreground.extent.prod()), VIEW_SIZES[-2]):
+            sides = foreground.fitted(size, 2 * size)
+            view = cv2.GaussianBlur(foreground.view(sides, size // 8 + 2), (3, 3), 0.6)
             yield size, sides, view
-            if figure.transparent and figure.ground and not figure.one_colour and size in VIEW_SIZES[2::2]:
-                yield size, sides, laid_on(view, figure.ground, (255 - figure.ground[0],) * 3)
+            if (
+                foreground.transparent
+                and foreground.background
+                and not foreground.one_colour
+                and size in VIEW_SIZES[2::2]
+            ):
+                yield size, sides, laid_on(view, foreground.background, (255 - foreground.background[0],) * 3)
 
 
-def _labels_in(figure: Figure, size: int, sides: Array, view: Array, segmenter: Segmenter | None) -> Labels:
+def _labels_in(
+    foreground: Foreground, size: int, sides: Array, view: Array, segmenter: Segmenter | None
+) -> ModelRegions:
     pyramid, middle = pyramid_of(view), np.array(view.shape[1::-1]) / 2
     if segmenter:
         outlines = outlines_of_labels(segmenter(np.ascontiguousarray(view[..., :3])))
     else:
         outlines = level_sets(pyramid, octaves=1)
-    slack = -1 if figure.ground is None else 1.5  # A region that a crop cuts has a false outline.
+    slack = -1 if foreground.background is None else 1.5  # A region that a crop cuts has a false outline.
     whole = (np.abs(polygons_of(outlines) - middle) <= sides / 2 + slack).all(axis=(1, 2))
     outlines = outlines[
         whole & (outlines["area"] >= MIN_SHARE * sides.prod()) & (outlines["contrast"] >= MIN_CONTRAST)
@@ -100,13 +113,13 @@ def _labels_in(figure: Figure, size: int, sides: Array, view: Array, segmenter: 
     uncut = len(outlines)
     if size == CUT_VIEW and not segmenter:
         outlines = joined([outlines, *_cut_copies(outlines, middle, sides)])
-    labels = Labels(*describe(outlines, pyramid), np.zeros(len(outlines), LABEL))
+    labels = ModelRegions(*describe(outlines, pyramid), np.zeros(len(outlines), LABEL))
     labels.facts["share"], labels.facts["cut"][uncut:] = outlines["area"] / sides.prod(), True
     labels.facts["zone"], labels.facts["view"] = SURROUND, size
-    if figure.ground and not figure.one_colour:
+    if foreground.background and not foreground.one_colour:
         _mark_silhouettes(labels, view[..., 3])
-    scale = figure.extent / sides
-    outlines["centre"] = (outlines["centre"] - middle) * scale + figure.extent / 2 + figure.box[:2]
+    scale = foreground.extent / sides
+    outlines["centre"] = (outlines["centre"] - middle) * scale + foreground.extent / 2 + foreground.box[:2]
     outlines["axes"] *= scale[:, None]
     outlines["area"] *= scale.prod()
     outlines["radius"] *= np.sqrt(scale.prod())
@@ -125,8 +138,8 @@ def _cut_copies(outlines: Array, middle: Array, sides: Array) -> Iterator[Array]
             yield left[left["area"] < 0.93 * region["area"]]
 
 
-def _mark_silhouettes(labels: Labels, mask: Array) -> None:
-    """Find the regions that border on the ground, by describing them again on the mask."""
+def _mark_silhouettes(labels: ModelRegions, mask: Array) -> None:
+    """Find the regions that border on the background, by describing them again on the mask."""
     rings = describe(labels.outlines, pyramid_of(cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB))).attributes[
         "pattern"
     ]
@@ -161,13 +174,13 @@ def _appraise(outlines: Array, attributes: Array, facts: Array) -> None:
 
 
 @kernel
-def _distinct(outlines: Array, keys: Array) -> Array:
+def _distinct(outlines: Array, descriptors: Array) -> Array:
     kept = np.ones(len(outlines), np.bool_)
     for i in range(len(outlines)):
         for j in range(i):
             if kept[j] and separation(outlines[j], outlines[i]) < 0.15:
                 distance = 0.0
-                for k in range(keys.shape[1]):
-                    distance += (keys[i, k] - keys[j, k]) ** 2
+                for k in range(descriptors.shape[1]):
+                    distance += (descriptors[i, k] - descriptors[j, k]) ** 2
                 kept[i] &= distance > SAME_LOOK**2
     return kept

@@ -10,7 +10,7 @@ from vitrail.core.jit.simd import WIDTH, aligned, filled, if_less, load, lowest,
 from vitrail.recognition.features.descriptors import SURROUND, Regions
 from vitrail.recognition.geometry import MAX_STRETCH, stretch_and_upright
 from vitrail.recognition.models.index import LabelIndex, shortlists
-from vitrail.recognition.models.model_regions import Labels
+from vitrail.recognition.models.model_regions import ModelRegions
 from vitrail.recognition.options import Limits, Method
 from vitrail.recognition.propose.representations import (
     COMPARISON,
@@ -27,19 +27,19 @@ SHAPE_NOISE = 0.006  # the error that a true match has anyway
 PATTERN_NOISE = 0.06  # the same, for one minus the correlation
 TIES = 3  # representations kept for a label that fits in several ways; neighbours choose among them
 TIE_MISFIT = 3.0  # times the best one's
-MIN_EVIDENCE = -8.0
+MIN_LOG_RATIO = -8.0
 
 CANDIDATE = np.dtype(
     [
         ("region", "i4"),
         ("label", "i4"),
         ("pose", "f4", (2, 3)),  # model picture to scene: the two basis matrices, composed
-        ("evidence", "f4"),  # log likelihood of the unary attributes, over that under the null label
+        ("log_ratio", "f4"),  # log likelihood of the unary attributes, over that under the null label
     ]
 )
 
 
-class Breadth(NamedTuple):
+class Effort(NamedTuple):
     """How much is spent on each region."""
 
     visits: int  # blocks of the index
@@ -56,16 +56,18 @@ class _Rules(NamedTuple):
 
 
 def label_lists(
-    regions: Regions, labels: Labels, index: LabelIndex, limits: Limits, method: Method, breadth: Breadth
+    regions: Regions, labels: ModelRegions, index: LabelIndex, limits: Limits, method: Method, effort: Effort
 ) -> Array:
     """The candidates of every region, in the regions' order."""
-    shortlist = shortlists(index, regions, breadth.compared, breadth.visits, breadth.max_cost)
-    rules = _Rules(limits, int(method.representations or 0), bool(method.pattern), breadth.kept)
+    shortlist = shortlists(index, regions, effort.compared, effort.visits, effort.max_cost)
+    rules = _Rules(limits, int(method.representations or 0), bool(method.pattern), effort.kept)
     return _label_lists(regions, labels, shortlist, rules, aligned(1, COMPARISON))
 
 
 @vector_kernel
-def _label_lists(regions: Regions, labels: Labels, shortlist: Array, rules: _Rules, scratch: Array) -> Array:
+def _label_lists(
+    regions: Regions, labels: ModelRegions, shortlist: Array, rules: _Rules, scratch: Array
+) -> Array:
     candidates, count = np.empty(len(shortlist) * rules.kept + 1, CANDIDATE), 0
     found, trial = scratch[0], candidates[-1]
     for region in range(len(shortlist)):
@@ -100,8 +102,8 @@ def _label_lists(regions: Regions, labels: Labels, shortlist: Array, rules: _Rul
                 if k < 0:
                     break
                 lay(outline, shape, found, k, rules.representations > 0, trial["pose"])
-                trial["evidence"] = common + _evidence(found, k, trial["pose"])
-                if not trial["evidence"] >= MIN_EVIDENCE:
+                trial["log_ratio"] = common + _log_ratio(found, k, trial["pose"])
+                if not trial["log_ratio"] >= MIN_LOG_RATIO:
                     break
                 count = _enter(candidates, first, count, rules.kept, trial)
     return candidates[:count]
@@ -117,7 +119,7 @@ def _least_error(found: Record) -> Scalar:
 
 
 @inline
-def _evidence(found: Record, k: int, pose: Array) -> Scalar:
+def _log_ratio(found: Record, k: int, pose: Array) -> Scalar:
     """What a representation's errors and pose add to the log likelihood.
 
     The errors' densities are Gaussian with an unknown width, which gives these logarithms. The weights
@@ -130,7 +132,7 @@ def _evidence(found: Record, k: int, pose: Array) -> Scalar:
 
 @inline
 def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: Record) -> Scalar:
-    """Give each representation a misfit that ranks it about as `_evidence` would, and return the least."""
+    """Give each representation a misfit that ranks it about as `_log_ratio` would, and return the least."""
     a0, b0, c0, d0 = linear_part(outline, shape, (1.0, 0.0, 0.0, 1.0))
     a1, b1, c1, d1 = linear_part(outline, shape, (0.0, -1.0, 1.0, 0.0))
     best = filled(np.inf)
@@ -172,7 +174,7 @@ _PLACES = np.arange(PLACES, dtype=np.float32)
 
 @inline
 def _colour_agreement(seen: Record, known: Record, facts: Record) -> Scalar:
-    """The cosine between two regions' steps in colour; between their own hues if the ground is unknown."""
+    """The cosine between two regions' steps in colour, or their hues if the background is unknown."""
     product = seen_size = known_size = 0.004
     for channel in range(3):
         a, b = seen["step"][channel], known["step"][channel]
@@ -194,7 +196,7 @@ def _enter(candidates: Array, first: int, count: int, room: int, trial: Record) 
         return count + 1
     weakest = first
     for i in range(first, count):
-        weakest = i if candidates[i]["evidence"] < candidates[weakest]["evidence"] else weakest
-    if trial["evidence"] > candidates[weakest]["evidence"]:
+        weakest = i if candidates[i]["log_ratio"] < candidates[weakest]["log_ratio"] else weakest
+    if trial["log_ratio"] > candidates[weakest]["log_ratio"]:
         candidates[weakest] = trial
     return count

@@ -5,8 +5,8 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, inline, kernel
 from vitrail.recognition.geometry import apply, jacobian
-from vitrail.recognition.models.model_regions import Labels
-from vitrail.recognition.propose.proposals import MAX_MEMBERS, PROPOSAL
+from vitrail.recognition.models.model_regions import ModelRegions
+from vitrail.recognition.propose.proposals import MAX_MEMBERS, PROPOSAL, Source
 from vitrail.recognition.propose.relations import Links
 from vitrail.recognition.propose.relaxation import SHARE_WEIGHT, Ranking
 
@@ -15,7 +15,7 @@ MIN_PROBABILITY = 0.01  # of a member
 MEMBER_MISS = 0.35  # radii by which a region may lie off the place that a pose gives its label
 
 
-def lone_proposals(candidates: Array, labels: Labels) -> Array:
+def lone_proposals(candidates: Array, labels: ModelRegions) -> Array:
     """The pose that each candidate implies by itself."""
     proposals, facts = np.zeros(len(candidates), PROPOSAL), labels.facts[candidates["label"]]
     proposals["model"], proposals["pose"][:, :2], proposals["pose"][:, 2, 2] = (
@@ -23,12 +23,15 @@ def lone_proposals(candidates: Array, labels: Labels) -> Array:
         candidates["pose"],
         1,
     )
-    proposals["score"] = candidates["evidence"] + SHARE_WEIGHT * np.log(facts["share"])
+    proposals["score"] = candidates["log_ratio"] + SHARE_WEIGHT * np.log(facts["share"])
+    proposals["source"] = Source.REGIONS
     return proposals
 
 
 @kernel
-def grouped_proposals(candidates: Array, ranking: Ranking, links: Links, labels: Labels, most: int) -> Array:
+def grouped_proposals(
+    candidates: Array, ranking: Ranking, links: Links, labels: ModelRegions, most: int
+) -> Array:
     """Grow a group around each of the best candidates that is in none yet, and fit it an affine pose."""
     proposals, count = np.zeros(min(most, len(candidates)), PROPOSAL), 0
     used, sums = np.zeros(len(candidates), np.bool_), np.empty((2, 2, 2))
@@ -59,7 +62,7 @@ def grouped_proposals(candidates: Array, ranking: Ranking, links: Links, labels:
 
 
 def gather_members(
-    proposals: Array, boxes: Array, candidates: Array, outlines: Array, labels: Labels
+    proposals: Array, boxes: Array, candidates: Array, outlines: Array, labels: ModelRegions
 ) -> None:
     """Make each proposal's members the candidates that agree with its pose, as it now stands.
 
@@ -73,7 +76,7 @@ def gather_members(
 
 @kernel
 def _gather(
-    proposals: Array, bands: Array, candidates: Array, models: Array, outlines: Array, labels: Labels
+    proposals: Array, bands: Array, candidates: Array, models: Array, outlines: Array, labels: ModelRegions
 ) -> None:
     for index, proposal in enumerate(proposals):
         proposal["count"], model = 0, proposal["model"]
@@ -88,7 +91,7 @@ def _gather(
 
 
 @inline
-def _agrees(candidate: Record, labels: Labels, pose: Array) -> bool:
+def _agrees(candidate: Record, labels: ModelRegions, pose: Array) -> bool:
     """Whether a pose puts a label's centre and axes where the candidate's own frame does."""
     shape, own = labels.outlines[candidate["label"]], candidate["pose"]
     x, y = np.float64(shape["centre"][0]), np.float64(shape["centre"][1])
@@ -119,7 +122,7 @@ def _admit(proposal: Record, candidate: int, candidates: Array) -> None:
 
 
 @inline
-def _fit(proposal: Record, candidates: Array, labels: Labels, sums: Array) -> None:
+def _fit(proposal: Record, candidates: Array, labels: ModelRegions, sums: Array) -> None:
     """Least squares on the members' centres and axes. A round member's axes hardly count."""
     total = model_x = model_y = scene_x = scene_y = 0.0
     for i in range(proposal["count"]):

@@ -1,5 +1,6 @@
 """The seam of the recogniser: what any source of poses hands to verification."""
 
+from enum import IntEnum
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -9,11 +10,22 @@ from vitrail.core.arrays import Array
 
 MAX_MEMBERS = 24
 
+
+class Source(IntEnum):
+    """Where a pose came from."""
+
+    GIVEN = 0  # by a caller, such as a tracker
+    REGIONS = 1
+    KEYPOINTS = 2
+    DENSE = 3
+
+
 PROPOSAL = np.dtype(
     [
         ("model", "i4"),
         ("pose", "f8", (3, 3)),  # model picture to scene
         ("score", "f8"),  # how worth verifying its source takes it to be, about as log odds
+        ("source", "i4"),  # a `Source`
         ("count", "i4"),
         ("members", "i4", MAX_MEMBERS),  # the graph's candidates that agree with it
         ("centroid", "f4", 2),  # of their regions, or NaN

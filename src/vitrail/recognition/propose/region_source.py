@@ -8,16 +8,16 @@ from vitrail.core.arrays import Array, joined
 from vitrail.recognition.features.descriptors import Regions
 from vitrail.recognition.features.outlines import OUTLINE, outline_of, polygons_of
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.propose.candidates import Breadth
+from vitrail.recognition.propose.candidates import Effort
 from vitrail.recognition.propose.poses import gather_members, grouped_proposals, lone_proposals
-from vitrail.recognition.propose.proposals import Proposals
+from vitrail.recognition.propose.proposals import Proposals, Source
 from vitrail.recognition.propose.relations import links_between, no_links
 from vitrail.recognition.propose.relaxation import Ranking, label_scene
 from vitrail.recognition.propose.scene_graph import find_outlines, list_labels, listed
 from vitrail.recognition.query import Budget, Query
 
 POSES = Budget(180, -2.0, 2500)  # by their score
-THOROUGH = Breadth(visits=64, max_cost=0.7, compared=200, kept=14)
+THOROUGH = Effort(visits=64, max_cost=0.7, compared=200, kept=14)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class LabelledGraph:
     def gather(self, proposals: Proposals) -> None:
         catalogue = self.query.catalogue
         boxes = catalogue.boxes_of(proposals)
-        gather_members(proposals, boxes, self.candidates, self.regions.outlines, catalogue.labels)
+        gather_members(proposals, boxes, self.candidates, self.regions.outlines, catalogue.regions)
 
     def relabel(self, places: Proposals) -> Proposals:
         """A look-alike, even wrongly rotated, aligns the parts that it shares with the true model.
@@ -43,14 +43,14 @@ class LabelledGraph:
         catalogue = self.query.catalogue
         outlines = [np.zeros(0, OUTLINE)]
         for place in places:
-            anchors = catalogue.labels.outlines.take(np.unique(catalogue.anchors[place["model"]]))
+            anchors = catalogue.regions.outlines.take(np.unique(catalogue.anchors[place["model"]]))
             outlines += map(outline_of, posed(polygons_of(anchors), place["pose"]))
-        return lone_proposals(listed(self.query, joined(outlines), THOROUGH).candidates, catalogue.labels)
+        return lone_proposals(listed(self.query, joined(outlines), THOROUGH).candidates, catalogue.regions)
 
 
 def label_regions(query: Query, outlines: Array | None = None) -> LabelledGraph:
     """Label the given outlines, which are sorted top to bottom, or else the picture's level sets."""
-    labels = query.catalogue.labels
+    labels = query.catalogue.regions
     method = query.method
     regions, candidates = list_labels(query, find_outlines(query) if outlines is None else outlines)
     if method.relaxation:
@@ -61,4 +61,5 @@ def label_regions(query: Query, outlines: Array | None = None) -> LabelledGraph:
     most = int(method.poses or POSES.most(query.pyramid))
     proposals = grouped_proposals(candidates, ranking, links, labels, most)
     proposals = proposals[: method.poses or POSES.count(proposals["score"], query.pyramid)]
+    proposals["source"] = Source.REGIONS
     return LabelledGraph(query, regions, candidates, ranking, proposals)

@@ -15,18 +15,18 @@ from vitrail.core.jit.decorators import Record, Scalar, inline, kernel, vector_k
 from vitrail.core.parallel import ParallelMap, serially
 from vitrail.recognition.features.descriptors import Regions
 from vitrail.recognition.features.outlines import COPY_DISTANCE, separation
-from vitrail.recognition.models.model_regions import Labels
+from vitrail.recognition.models.model_regions import ModelRegions
 from vitrail.regions.union_find import counting_order
 
 NEIGHBOURHOOD = 4.5  # radii of the larger region, within which the other's centre lies
 PLACE_NOISE = 0.09  # of the distance between the two, and of their radii
 AREA_NOISE = 0.13  # of the log ratio of sizes
-FRAME_NOISE = 0.13  # of turn and slant
+FRAME_NOISE = 0.13  # of rotation and slant
 COLOUR_NOISE = 0.5  # of the cosine between two steps in colour
 PIXEL_NOISE = 0.5
 PERFECT = 60.0  # compatibility of a pair that agrees exactly
 MAX_DISAGREEMENT = 11.0  # chi squared
-MIN_IGNITION = -2.0  # evidence: two weaker candidates cannot lift each other above the null label
+MIN_IGNITION = -2.0  # log likelihood ratio: two weaker candidates cannot lift each other above the null label
 MAX_LINKS = 48  # per candidate, on average
 _HEAD_START = 200  # candidates' worth of links, so that the first in the sweep are not cut short
 STRIP, MAX_STRIPS = 64, 64  # The sweep takes a picture in upright strips of so many pixels, or wider ones.
@@ -55,7 +55,7 @@ class _Sweep(NamedTuple):
 
 
 def links_between(
-    candidates: Array, regions: Regions, labels: Labels, parallel_map: ParallelMap = serially
+    candidates: Array, regions: Regions, labels: ModelRegions, parallel_map: ParallelMap = serially
 ) -> Links:
     """Link every two candidates that are neighbours and agree. Regions must be sorted top to bottom."""
     sweep = _sweep_of(candidates, regions, labels)
@@ -64,12 +64,12 @@ def links_between(
     return _both_ways(joined(pairs), len(candidates))
 
 
-def _sweep_of(candidates: Array, regions: Regions, labels: Labels) -> _Sweep:
+def _sweep_of(candidates: Array, regions: Regions, labels: ModelRegions) -> _Sweep:
     places, region, label = np.empty(len(candidates), _PLACE), candidates["region"], candidates["label"]
     places["x"], places["y"] = regions.outlines["centre"].take(region, axis=0).T
     places["radius"] = regions.outlines["radius"].take(region)
     places["scale"] = places["radius"] / labels.outlines["radius"].take(label)
-    places["strong"] = candidates["evidence"] > MIN_IGNITION
+    places["strong"] = candidates["log_ratio"] > MIN_IGNITION
     extent = float(places["x"].max(initial=0)) + 1
     strips = min(math.ceil(extent / STRIP), MAX_STRIPS)
     strip = (places["x"].clip(0) / (extent / strips)).astype(np.int32)
@@ -97,7 +97,7 @@ def no_links(candidates: Array) -> Links:
 
 @vector_kernel
 def _pairs(
-    candidates: Array, regions: Regions, labels: Labels, sweep: _Sweep, first: int, last: int
+    candidates: Array, regions: Regions, labels: ModelRegions, sweep: _Sweep, first: int, last: int
 ) -> Array:
     """The links from a part of the sweep to smaller regions."""
     pairs, count = np.empty(MAX_LINKS * (last - first + _HEAD_START), _PAIR), 0
@@ -133,10 +133,10 @@ def _first_below(sweep: _Sweep, strip: int, y: float) -> int:
 
 
 @inline
-def _disagreement(large: Record, small: Record, regions: Regions, labels: Labels) -> Scalar:
+def _disagreement(large: Record, small: Record, regions: Regions, labels: ModelRegions) -> Scalar:
     """Chi squared of the relation between two scene regions, about the relation between their labels."""
     if labels.facts[large["label"]]["round"] and not labels.facts[small["label"]]["round"]:
-        large, small = small, large  # Measure in the frame that fixes a turn.
+        large, small = small, large  # Measure in the frame that fixes a rotation.
     here, there = regions.outlines[large["region"]], regions.outlines[small["region"]]
     own, other = labels.outlines[large["label"]], labels.outlines[small["label"]]
     p, q = large["pose"], small["pose"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.graphs.relaxation import LabellingProblem, Schedule, relax
-from vitrail.recognition.models.model_regions import Labels
+from vitrail.recognition.models.model_regions import ModelRegions
 from vitrail.recognition.options import Method
 from vitrail.recognition.propose.relations import Links
 
@@ -27,10 +27,10 @@ class Ranking(NamedTuple):
     order: Array  # the candidates that are left, best first
 
 
-def label_scene(candidates: Array, links: Links, labels: Labels, method: Method) -> Ranking:
+def label_scene(candidates: Array, links: Links, labels: ModelRegions, method: Method) -> Ranking:
     """Relax the label lists, and rank what is left of them."""
     _, firsts, owners = np.unique(candidates["region"], return_index=True, return_inverse=True)
-    weights, null = np.exp(candidates["evidence"], dtype=np.float64), np.full(len(firsts), NULL_WEIGHT)
+    weights, null = np.exp(candidates["log_ratio"], dtype=np.float64), np.full(len(firsts), NULL_WEIGHT)
     schedule = Schedule(
         iterations=ITERATIONS if method.relaxation else 0,
         prune_below=PRUNE_BELOW if method.pruning else 0.0,
@@ -38,7 +38,7 @@ def label_scene(candidates: Array, links: Links, labels: Labels, method: Method)
         squared=bool(method.squared),
     )
     labelling = relax(LabellingProblem(np.r_[firsts, len(candidates)], weights, null, *links), schedule)
-    score = candidates["evidence"] + SHARE_WEIGHT * np.log(
+    score = candidates["log_ratio"] + SHARE_WEIGHT * np.log(
         labels.facts["share"][candidates["label"]], dtype=np.float64
     )
     left = np.flatnonzero(labelling.probability)

@@ -1,8 +1,8 @@
 """Representations: the ways in which a scene region's frame can be laid on a model region's.
 
 An outline is already free of size and slant, so a representation only chooses a reference point on the
-boundary. By default every point is tried at once, by harmonics, and the turn is fitted to the whole
-boundary. The paper tries a few points of high curvature, and takes the turn from that point alone.
+boundary. By default every point is tried at once, by harmonics, and the rotation is fitted to the whole
+boundary. The paper tries a few points of high curvature, and takes the rotation from that point alone.
 """
 
 from typing import Any, TypeAlias
@@ -23,9 +23,9 @@ PATTERN_HARMONICS = 12  # higher ones are blurred away
 COMPARISON = np.dtype(
     [
         ("shape_error", "f4", PLACES),  # the paper's E
-        ("cos", "f4", PLACES),  # of the turn from the model's frame to the scene's
+        ("cos", "f4", PLACES),  # of the rotation from the model's frame to the scene's
         ("sin", "f4", PLACES),
-        ("correlation", "f4", PLACES),  # of the patterns at that turn
+        ("correlation", "f4", PLACES),  # of the patterns at that rotation
         ("misfit", "f4", PLACES),
         ("product", "f4", (2, HARMONICS)),
         ("curvature", "f4", SAMPLES),
@@ -39,7 +39,7 @@ _WAVES = np.array([np.cos(_PHASES), np.sin(_PHASES)], np.float32)
 
 @inline
 def compare_everywhere(scene: Record, model: Record, found: Record) -> None:
-    """The error and the least-squares turn for every reference point, from two regions' attributes."""
+    """The error and the least-squares rotation for every reference point, from two regions' attributes."""
     a, b = load(scene["boundary"][0], 0), load(scene["boundary"][1], 0)
     c, d = load(model["boundary"][0], 0), load(model["boundary"][1], 0)
     store(found["product"][0], 0, a * c + b * d)
@@ -61,7 +61,7 @@ def compare_everywhere(scene: Record, model: Record, found: Record) -> None:
 
 @inline
 def compare_patterns(scene: Record, model: Record, scale: float, found: Record) -> None:
-    """The product of two patterns at each representation's turn, times `scale`."""
+    """The product of two patterns at each representation's rotation, times `scale`."""
     real = imaginary = filled(0)
     for ring in range(RINGS):
         a, b = load(scene["pattern"][ring], 0), load(scene["pattern"][ring], HARMONICS)
@@ -132,9 +132,9 @@ def _between_bases(outline: Record, point: int, shape: Record, reference: int) -
 
 
 @inline
-def linear_part(outline: Record, shape: Record, turn: Matrix) -> Matrix:
+def linear_part(outline: Record, shape: Record, rotation: Matrix) -> Matrix:
     """The map from model to scene, given the map between the two regions' normalised outlines."""
-    a, b, c, d = _over(turn, _axes(shape))
+    a, b, c, d = _over(rotation, _axes(shape))
     e, f, g, h = _axes(outline)
     return e * a + f * c, e * b + f * d, g * a + h * c, g * b + h * d
 
@@ -143,8 +143,10 @@ def linear_part(outline: Record, shape: Record, turn: Matrix) -> Matrix:
 def lay(outline: Record, shape: Record, found: Record, k: int, at_corner: bool, pose: Array) -> None:
     """Write the pose that representation k implies."""
     cos, sin = np.float64(found["cos"][k]), np.float64(found["sin"][k])
-    turn = _between_bases(outline, k // 2, shape, found["reference"]) if at_corner else (cos, -sin, sin, cos)
-    pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1] = linear_part(outline, shape, turn)
+    rotation = (
+        _between_bases(outline, k // 2, shape, found["reference"]) if at_corner else (cos, -sin, sin, cos)
+    )
+    pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1] = linear_part(outline, shape, rotation)
     for row in range(2):
         pose[row, 2] = (
             outline["centre"][row] - pose[row, 0] * shape["centre"][0] - pose[row, 1] * shape["centre"][1]

@@ -9,13 +9,13 @@ from vitrail.core.parallel import serially
 from vitrail.recognition.features.descriptors import Regions, describe
 from vitrail.recognition.features.level_sets import level_sets
 from vitrail.recognition.features.outlines import closed_at_frame, near
-from vitrail.recognition.propose.candidates import Breadth, label_lists
+from vitrail.recognition.propose.candidates import Effort, label_lists
 from vitrail.recognition.query import TASKS, Budget, Query
 
 REGIONS = Budget(0, 0.0, 12_000)
-QUICK = Breadth(visits=6, max_cost=0.55, compared=16, kept=8)  # for every region
-CAREFUL = Breadth(visits=20, max_cost=1.1, compared=40, kept=12)  # for those near a telling one
-TELLING = Budget(0, 4.0, 25)  # by their best candidate's evidence
+QUICK = Effort(visits=6, max_cost=0.55, compared=16, kept=8)  # for every region
+CAREFUL = Effort(visits=20, max_cost=1.1, compared=40, kept=12)  # for those near a telling one
+SEEDS = Budget(0, 4.0, 25)  # by their best candidate's log_ratio
 NEARBY = 2.0  # radii of a telling region
 CHUNK = 700  # regions per task, at most
 
@@ -41,31 +41,33 @@ def find_outlines(query: Query) -> Array:
 def list_labels(query: Query, outlines: Array) -> Graph:
     """Describe the regions and list the labels that each may take, with more care near telling ones."""
     regions, candidates = listed(query, outlines, QUICK)
-    evidence = np.full(len(outlines), -np.inf, np.float32)
-    np.maximum.at(evidence, candidates["region"], candidates["evidence"])
-    again = near(outlines, np.argsort(-evidence)[: TELLING.count(evidence, query.pyramid)], NEARBY)
+    log_ratio = np.full(len(outlines), -np.inf, np.float32)
+    np.maximum.at(log_ratio, candidates["region"], candidates["log_ratio"])
+    again = near(outlines, np.argsort(-log_ratio)[: SEEDS.count(log_ratio, query.pyramid)], NEARBY)
     better = listed(query, outlines.compress(again), CAREFUL).candidates
     better["region"] = np.flatnonzero(again)[better["region"]]
     candidates = joined([candidates.compress(~again[candidates["region"]]), better])
     return Graph(regions, candidates.take(np.argsort(candidates["region"], kind="stable")))
 
 
-def listed(query: Query, outlines: Array, breadth: Breadth) -> Graph:
-    """Describe and label outlines at one breadth. The candidates are not yet in the regions' order."""
-    labels, lookup = query.catalogue.labels, query.catalogue.lookup
+def listed(query: Query, outlines: Array, effort: Effort) -> Graph:
+    """Describe and label outlines at one effort. The candidates are not yet in the regions' order."""
+    labels, index = query.catalogue.regions, query.catalogue.label_index
     size = CHUNK if query.parallel_map is serially else min(CHUNK, len(outlines) // TASKS + 2)
 
     def lists_of(regions: Regions, numbers: Array) -> Array:
-        candidates = label_lists(regions, labels, lookup, query.limits, query.method, breadth)
+        candidates = label_lists(regions, labels, index, query.limits, query.method, effort)
         candidates["region"] = numbers[candidates["region"]]
         return candidates
 
     def task(start: int) -> tuple[Array, Array]:
         regions = describe(outlines[start : start + size], query.pyramid)
         numbers = start + np.arange(len(regions.outlines))
-        vivid = numbers[regions.attributes["vivid"] > 0]  # Their light may say little on a busy ground.
-        coloured = describe(outlines.take(vivid), query.pyramid, by_colour=True)
-        candidates = joined([lists_of(regions, numbers), lists_of(coloured, vivid)])
+        chromatic = numbers[
+            regions.attributes["chromatic"] > 0
+        ]  # Their light may say little on a busy background.
+        coloured = describe(outlines.take(chromatic), query.pyramid, by_colour=True)
+        candidates = joined([lists_of(regions, numbers), lists_of(coloured, chromatic)])
         return regions.attributes[["step"]].astype(_RELATED), candidates
 
     related, candidates = zip(*query.parallel_map(task, range(0, len(outlines) + 1, size)), strict=True)
