@@ -1,4 +1,6 @@
 from .core.errors import InputError as InputError
+from .core.errors import KeywordError as KeywordError
+from .core.errors import MissingExtraError as MissingExtraError
 from .core.errors import VitrailError as VitrailError
 from .depth.camera import Camera as Camera
 from .depth.objects.group import group as group

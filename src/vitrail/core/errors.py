@@ -9,6 +9,10 @@ class InputError(VitrailError, ValueError):
     """A file, array or option that cannot be used as it is."""
 
 
+class KeywordError(InputError, TypeError):
+    """A keyword that a function does not take."""
+
+
 class MissingExtraError(VitrailError, ImportError):
     """A feature whose optional dependency is not installed."""
 
