@@ -9,10 +9,10 @@ from .depth.objects.scene import SceneObject as SceneObject
 from .depth.stereo.disparity import StereoMatch as StereoMatch
 from .depth.stereo.disparity import disparity as disparity
 from .depth.stereo.disparity import match_stereo as match_stereo
-from .formats.graph_files import read_graphs as read_graphs
-from .formats.graph_files import write_graphs as write_graphs
-from .formats.labels import read_labels as read_labels
-from .formats.labels import write_labels as write_labels
+from .formats.graphs.graph_files import read_graphs as read_graphs
+from .formats.graphs.graph_files import write_graphs as write_graphs
+from .formats.label_maps import read_labels as read_labels
+from .formats.label_maps import write_labels as write_labels
 from .graphs.attributed import AttributedGraph as AttributedGraph
 from .prototypes.classifier import PrototypeClassifier as PrototypeClassifier
 from .prototypes.clustering import cluster_graphs as cluster_graphs

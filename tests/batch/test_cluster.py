@@ -56,7 +56,7 @@ def cluster(tmp_path):
 def batch(out, files, task, scheduler=None):
     with output_folder(out) as folder:
         outcomes = Batch(task, "", folder, scheduler=scheduler).run(files)
-        return [(outcome.shot.origin, outcome.value, str(outcome.error)) for outcome in outcomes]
+        return [(outcome.item.origin, outcome.value, str(outcome.error)) for outcome in outcomes]
 
 
 def test_the_output_is_the_local_one_though_a_worker_is_killed(cluster, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.batch import fade, saved
 
-from vitrail.batch.inputs import Outcome, listed, shots_of
+from vitrail.batch.inputs import Outcome, listed, work_items_of
 
 DOT = np.zeros((2, 2), np.uint8)
 
@@ -38,12 +38,12 @@ def test_a_file_name_is_not_a_pattern(drive):
 )
 def test_an_input_that_names_nothing_fails_in_its_turn(drive, given, cause):
     assert listed([given, "a.png"]) == [given, "a.png"]
-    (outcome,) = shots_of(given)
+    (outcome,) = work_items_of(given)
     assert isinstance(outcome, Outcome)
     assert f"{given} {cause}" in str(outcome.error)
 
 
 def test_a_stride_takes_every_so_many_frames(drive):
-    shots = list(shots_of("b/clip.avi", 3))
-    assert [(shot.frame, shot.time) for shot in shots] == [(0, 0), (3, 0.3), (6, 0.6)]
-    assert [shot.picture.mean() for shot in shots] == pytest.approx([0, 15, 30], abs=2)
+    items = list(work_items_of("b/clip.avi", 3))
+    assert [(item.frame, item.time) for item in items] == [(0, 0), (3, 0.3), (6, 0.6)]
+    assert [item.picture.mean() for item in items] == pytest.approx([0, 15, 30], abs=2)

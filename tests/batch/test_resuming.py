@@ -54,7 +54,7 @@ def test_another_recipe_or_version_reuses_nothing(tmp_path, monkeypatch):
         assert not any(reused(batch(out, files, recipe, text=recipe.encode())))
         assert (out / "001.txt").read_text() == f"{recipe}1"
     assert all(reused(batch(out, files, "a")))
-    monkeypatch.setattr(resuming, "code_stamp", lambda: "the next version")
+    monkeypatch.setattr(resuming, "code_hash", lambda: "the next version")
     assert not any(reused(batch(out, files, "a")))
 
 
@@ -65,8 +65,8 @@ def test_a_video_goes_on_at_its_frame_and_is_not_decoded_once_done(tmp_path, mon
     assert reused(first) == [True, False] * 3
     monkeypatch.delattr(inputs, "Video")
     again = batch(out, [clip])
-    assert [(item.shot.origin, item.value) for item in again] == [
-        (item.shot.origin, item.value) for item in first
+    assert [(item.item.origin, item.value) for item in again] == [
+        (item.item.origin, item.value) for item in first
     ]
 
 

@@ -9,7 +9,7 @@ from support.depth import STACK, overlaps, sensed
 
 import vitrail
 from vitrail.cli.app import main
-from vitrail.cli.run.stereo_demo import SEED, stereo_demo
+from vitrail.cli.commands.stereo_demo import SEED, stereo_demo
 from vitrail.depth.rendering import render
 
 

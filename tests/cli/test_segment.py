@@ -5,7 +5,7 @@ from support.regions import patches, quadrants
 
 import vitrail
 from vitrail.cli.app import main
-from vitrail.formats.labels import read_labels
+from vitrail.formats.label_maps import read_labels
 
 
 def run(*arguments):

@@ -12,10 +12,10 @@ from pycocotools.coco import COCO
 from support.batch import detection, detections, saved, scene
 
 from vitrail.core.image import as_rgb
-from vitrail.formats.coco import coco_writer
+from vitrail.formats.annotations.coco import coco_writer
+from vitrail.formats.annotations.yolo import data_yaml, yolo_labels
 from vitrail.formats.pictures import plain_copy
 from vitrail.formats.results import detection_csv
-from vitrail.formats.yolo import data_yaml, yolo_labels
 
 CLASSES = ["arrow", "flag"]
 FOUND = detections(

@@ -7,7 +7,7 @@ import pytest
 from support.batch import detection, detections, models_folder, saved, scene
 
 from vitrail import InputError, Library
-from vitrail.formats.annotations import Labelled, Photo
+from vitrail.formats.annotations.photos import Labelled, Photo
 from vitrail.recognition.evaluation import evaluate, scored
 
 detection_scores = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/measures.py"))[

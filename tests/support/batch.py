@@ -99,11 +99,11 @@ class Brightness:
     pause: float = 0
     text: bytes = b""
 
-    def __call__(self, shot):
-        self.note(f"run {Path(shot.source).name} {shot.frame}")
+    def __call__(self, item):
+        self.note(f"run {Path(item.source).name} {item.frame}")
         time.sleep(self.pause)
-        level = round(float(as_rgb(shot.picture).mean()))
-        return Product({"level": level}, {f"{shot.stem}.txt": self.text + b"%d" % level})
+        level = round(float(as_rgb(item.picture).mean()))
+        return Product({"level": level}, {f"{item.stem}.txt": self.text + b"%d" % level})
 
     def __setstate__(self, state):
         vars(self).update(state)

@@ -13,8 +13,8 @@ from typing import Any
 
 import distributed
 
-from vitrail.batch.inputs import Outcome, Shot
-from vitrail.batch.stamps import code_stamp
+from vitrail.batch.hashes import code_hash
+from vitrail.batch.inputs import Outcome, WorkItem
 from vitrail.batch.workers import Task, Workers, attempt, without_pixels
 from vitrail.core.errors import VitrailError
 
@@ -25,11 +25,12 @@ class _Holder(distributed.WorkerPlugin):  # type: ignore[misc]
     """Holds the task on each worker. Unlike scattered data, it also reaches those that join or restart."""
 
     def __init__(self, task: Task) -> None:
-        self.code, self.pickled = code_stamp(), pickle.dumps(task)
+        self.code = code_hash()
+        self.pickled = pickle.dumps(task)
         self.task: Task | None = None
 
     def setup(self, worker: Any) -> None:
-        if self.code == code_stamp():
+        if self.code == code_hash():
             self.task = pickle.loads(self.pickled)
         self.pickled = b""
 
@@ -43,11 +44,11 @@ def cluster_workers(task: Task, address: str) -> Iterator[Workers]:
         raise VitrailError(f"no Dask scheduler answers at {address}: {error}") from error
     name = f"vitrail-{uuid.uuid4().hex}"
 
-    def start(shot: Shot) -> Callable[[], Outcome]:
+    def start(item: WorkItem) -> Callable[[], Outcome]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # A frame is sent once, to one worker.
-            future = client.submit(functools.partial(_attempt, name, shot), key=f"vitrail-{uuid.uuid4().hex}")
-        return functools.partial(_awaited, future, without_pixels(shot))
+            future = client.submit(functools.partial(_attempt, name, item), key=f"vitrail-{uuid.uuid4().hex}")
+        return functools.partial(_awaited, future, without_pixels(item))
 
     @functools.lru_cache(maxsize=1)
     def threads(_period: float) -> int:
@@ -67,17 +68,17 @@ def cluster_workers(task: Task, address: str) -> Iterator[Workers]:
                     client.unregister_worker_plugin(name)
 
 
-def _attempt(name: str, shot: Shot) -> Outcome:
+def _attempt(name: str, item: WorkItem) -> Outcome:
     worker = distributed.get_worker()
     task = worker.plugins[name].task
     if task is None:
         raise VitrailError(f"the worker at {worker.address} has another version of vitrail: install this one")
-    return attempt(task, shot)
+    return attempt(task, item)
 
 
-def _awaited(future: Any, shot: Shot) -> Outcome:
+def _awaited(future: Any, item: WorkItem) -> Outcome:
     try:
         outcome: Outcome = future.result()
     except distributed.KilledWorker:
-        return Outcome(shot, error=VitrailError(f"{shot.source} was in hand on several workers as they died"))
+        return Outcome(item, error=VitrailError(f"{item.source} was in hand on several workers as they died"))
     return outcome

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from vitrail.batch.stamps import content_stamp, stamp_of
+from vitrail.batch.hashes import content_hash, hash_of
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.files import remove_drafts, replacing
 
@@ -34,25 +34,27 @@ COMMIT;
 class Folder:
     """Writes files atomically, never over one that it did not write, and keeps results for a later run.
 
-    A file is claimed before it is written and stamped afterwards, so a kill at any moment leaves either a
+    A file is claimed before it is written and signed afterwards, so a kill at any moment leaves either a
     result with all of its files, or none. A file that people have edited since is set aside, not replaced.
     """
 
     def __init__(self, path: Path, journal: sqlite3.Connection) -> None:
-        self.path, self._journal, self._real = path, journal, os.path.realpath(path) + os.sep
+        self.path = path
+        self._journal = journal
+        self._real = os.path.realpath(path) + os.sep
         for (name,) in journal.execute("SELECT name FROM files WHERE stamp IS NULL"):
             remove_drafts(path / name)
 
     def stem(self, source: str, frame: int | None = None) -> str:
         """A file name without suffix that belongs to this input alone, in this run and in later ones."""
         path = Path(os.path.abspath(source))  # noqa: PTH100 (a link keeps its own name)
-        origin = stamp_of(str(path), frame)
+        origin = hash_of(str(path), frame)
         if known := self._value("SELECT stem FROM stems WHERE origin = ?", origin):
             return str(known)
         plain = _safe(path.stem) if frame is None else f"{self.stem(source)}-{frame:06}"
         apart = f"{plain}-{_safe(path.parent.name)[:16]}"
         for stem in itertools.chain(
-            [plain, apart], (f"{plain}-{stamp_of(origin, n)[:8]}" for n in itertools.count())
+            [plain, apart], (f"{plain}-{hash_of(origin, n)[:8]}" for n in itertools.count())
         ):
             with self._journal:
                 row = origin, stem, stem.casefold()  # Some file systems ignore case.
@@ -60,14 +62,14 @@ class Folder:
                     break
         return stem
 
-    def recall(self, slot: str, stamp: str) -> Any:
-        """The value kept in a slot under this stamp, if its files are still there; otherwise None."""
+    def recall(self, slot: str, input_hash: str) -> Any:
+        """The value kept in a slot under this hash, if its files are still there; otherwise None."""
         query = "SELECT value, files FROM entries WHERE slot = ? AND stamp = ?"
-        entry = self._journal.execute(query, (slot, stamp)).fetchone()
-        whole = entry and all(self.is_current(name, stamp) for name in json.loads(entry[1]))
+        entry = self._journal.execute(query, (slot, input_hash)).fetchone()
+        whole = entry and all(self.is_current(name, input_hash) for name in json.loads(entry[1]))
         return json.loads(entry[0]) if whole else None
 
-    def keep(self, slot: str, stamp: str, value: Any, files: Mapping[str, bytes] | None = None) -> None:
+    def keep(self, slot: str, input_hash: str, value: Any, files: Mapping[str, bytes] | None = None) -> None:
         """Write a result's files, and remember its value, which `json` must be able to write."""
         # A file that is there already and is the same, such as an input in a data set, stays the user's.
         files = {
@@ -80,23 +82,23 @@ class Folder:
             with replacing(self.path / name) as draft:
                 draft.write_bytes(content)
         with self._journal:
-            self._sign(stamp, *files)
-            entry = slot, stamp, json.dumps(value), json.dumps(list(files))
+            self._sign(input_hash, *files)
+            entry = slot, input_hash, json.dumps(value), json.dumps(list(files))
             self._journal.execute("REPLACE INTO entries VALUES (?, ?, ?, ?)", entry)
 
     @contextmanager
-    def writing(self, name: str, stamp: str = "") -> Iterator[Path]:
+    def writing(self, name: str, input_hash: str = "") -> Iterator[Path]:
         """Yield a draft to write, which becomes the file of this name if the block succeeds."""
         self._claim(name)
         with replacing(self.path / name) as draft:
             yield draft
         with self._journal:
-            self._sign(stamp, name)
+            self._sign(input_hash, name)
 
-    def is_current(self, name: str, stamp: str) -> bool:
-        """Whether a file is there, and was written under this stamp."""
+    def is_current(self, name: str, input_hash: str) -> bool:
+        """Whether a file is there, and was written under this hash."""
         written = self._value("SELECT stamp FROM files WHERE name = ?", name)
-        return written == stamp and (self.path / name).exists()
+        return written == input_hash and (self.path / name).exists()
 
     def wrote(self, file: str) -> bool:
         """Whether a file, named by any path, is one of this folder's outputs."""
@@ -110,8 +112,9 @@ class Folder:
                 f"{self.path / name} exists, and vitrail did not write it: move it, or change --out"
             )
         for name in names:
-            written, path = self._value("SELECT content FROM files WHERE name = ?", name), self.path / name
-            if written and path.exists() and (content := content_stamp(path)) != written:
+            written = self._value("SELECT content FROM files WHERE name = ?", name)
+            path = self.path / name
+            if written and path.exists() and (content := content_hash(path)) != written:
                 aside = self.path / "edited" / Path(name).with_stem(f"{path.stem}-{content[:8]}")
                 aside.parent.mkdir(parents=True, exist_ok=True)
                 path.replace(aside)
@@ -123,8 +126,8 @@ class Folder:
             claim = "INSERT INTO files (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET stamp = NULL"
             self._journal.executemany(claim, [(name,) for name in names])
 
-    def _sign(self, stamp: str, *names: str) -> None:
-        rows = [(name, stamp, content_stamp(self.path / name)) for name in names]
+    def _sign(self, input_hash: str, *names: str) -> None:
+        rows = [(name, input_hash, content_hash(self.path / name)) for name in names]
         self._journal.executemany("REPLACE INTO files VALUES (?, ?, ?)", rows)
 
     def _is_foreign(self, name: str) -> bool:

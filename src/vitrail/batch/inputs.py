@@ -20,7 +20,7 @@ IsBundle: TypeAlias = Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
-class Shot:
+class WorkItem:
     """One picture to work on: a file, or a frame of one."""
 
     source: str  # the file as the user named it; empty for a picture in memory
@@ -28,7 +28,7 @@ class Shot:
     frame: int | None = None
     time: float | None = None  # seconds
     share: float = 1.0  # of its file that is done once this is
-    stem: str = ""  # what its output files are called; no other shot has it
+    stem: str = ""  # what its output files are called; no other work item has it
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -39,9 +39,9 @@ class Shot:
 
 
 class Outcome(NamedTuple):
-    """What became of a shot."""
+    """What became of a work item."""
 
-    shot: Shot
+    item: WorkItem
     value: Any = None
     error: Exception | None = None
     reused: bool = False
@@ -59,8 +59,8 @@ def listed(inputs: Iterable[PathLike], is_bundle: IsBundle | None = None) -> lis
     return list(files.values())
 
 
-def shots_of(source: str, stride: int = 1) -> Iterator[Shot | Outcome]:
-    """A file's one shot, or a video's every `stride`-th. A failure comes last, as an outcome."""
+def work_items_of(source: str, stride: int = 1) -> Iterator[WorkItem | Outcome]:
+    """A file's one work item, or a video's every `stride`-th. A failure comes last, as an outcome."""
     path = Path(source).absolute()
     try:
         if path.is_dir():
@@ -70,11 +70,11 @@ def shots_of(source: str, stride: int = 1) -> Iterator[Shot | Outcome]:
         if is_video(path):
             video = Video(path)
             for number, time, pixels in video.frames(stride):
-                yield Shot(source, pixels, number, time, min(1.0, (number + 1) / (video.length or 1e9)))
+                yield WorkItem(source, pixels, number, time, min(1.0, (number + 1) / (video.length or 1e9)))
         else:
-            yield Shot(source, path)
+            yield WorkItem(source, path)
     except (InputError, OSError) as error:
-        yield Outcome(Shot(source, path), error=error)
+        yield Outcome(WorkItem(source, path), error=error)
 
 
 def check_stride(stride: int) -> None:

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from vitrail.batch.folder import Folder
-from vitrail.batch.inputs import IsBundle, Outcome, Shot, shots_of
-from vitrail.batch.stamps import code_stamp, stamp_of
-from vitrail.batch.workers import in_order, without_pixels
+from vitrail.batch.hashes import code_hash, hash_of
+from vitrail.batch.inputs import IsBundle, Outcome, WorkItem, work_items_of
+from vitrail.batch.scheduling import in_order
+from vitrail.batch.workers import without_pixels
 from vitrail.core.errors import InputError
 
 
 @dataclass(frozen=True)
 class Product:
-    """What a command makes of one shot."""
+    """What a command makes of one work item."""
 
     record: dict[str, Any]  # what `json` can write
     files: Mapping[str, bytes] = field(default_factory=dict)  # by their paths in the output folder
@@ -31,7 +32,7 @@ class Batch:
         recipe: Everything but the picture that the task's product depends on, as `json` can write it.
     """
 
-    task: Callable[[Shot], Product]
+    task: Callable[[WorkItem], Product]
     recipe: object
     folder: Folder | None = None
     stride: int = 1
@@ -40,66 +41,66 @@ class Batch:
     is_bundle: IsBundle | None = None
 
     def run(self, files: Sequence[str]) -> Generator[Outcome, None, None]:
-        """Each shot's outcome, in order, with its product's record as the value."""
-        stamps: dict[str, str] = {}  # of the files in hand, taken before they are read
+        """Each work item's outcome, in order, with its product's record as the value."""
+        hashes: dict[str, str] = {}  # of the files in hand, taken before they are read
 
-        def plan() -> Iterator[Shot | Outcome]:
+        def plan() -> Iterator[WorkItem | Outcome]:
             for source in files:
-                stamps[source] = self.stamp(source)
-                yield from self._steps(source, stamps[source])
+                hashes[source] = self.input_hash(source)
+                yield from self._steps(source, hashes[source])
 
         with closing(in_order(self.task, plan(), jobs=self.jobs, scheduler=self.scheduler)) as outcomes:
             for outcome in outcomes:
-                while (oldest := next(iter(stamps))) != outcome.shot.source:
-                    del stamps[oldest]
-                yield outcome if outcome.reused or outcome.error else self._kept(outcome, stamps[oldest])
+                while (oldest := next(iter(hashes))) != outcome.item.source:
+                    del hashes[oldest]
+                yield outcome if outcome.reused or outcome.error else self._kept(outcome, hashes[oldest])
 
-    def stamp(self, source: str) -> str:
+    def input_hash(self, source: str) -> str:
         """What changes when a file, the recipe or vitrail does."""
         try:
             status = Path(source).stat()
         except OSError:
             return ""
-        return stamp_of(self._method, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return hash_of(self._method, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     @functools.cached_property
     def _method(self) -> str:
-        return stamp_of(code_stamp(), self.recipe)
+        return hash_of(code_hash(), self.recipe)
 
-    def _steps(self, source: str, stamp: str) -> Iterator[Shot | Outcome]:
+    def _steps(self, source: str, input_hash: str) -> Iterator[WorkItem | Outcome]:
         if self.is_bundle and self.is_bundle(Path(source)):  # Never kept: its parts may change unseen.
-            return iter([Shot(source, Path(source).absolute())])
+            return iter([WorkItem(source, Path(source).absolute())])
         if self.folder is None:
-            return shots_of(source, self.stride)
-        return self._resumed(self.folder, source, stamp)
+            return work_items_of(source, self.stride)
+        return self._resumed(self.folder, source, input_hash)
 
-    def _resumed(self, folder: Folder, source: str, stamp: str) -> Iterator[Shot | Outcome]:
-        def recalled(shot: Shot) -> Shot | Outcome:
-            shot = replace(shot, stem=folder.stem(source, shot.frame))
-            record = folder.recall(shot.stem, stamp)
-            return shot if record is None else Outcome(without_pixels(shot), record, reused=True)
+    def _resumed(self, folder: Folder, source: str, input_hash: str) -> Iterator[WorkItem | Outcome]:
+        def recalled(item: WorkItem) -> WorkItem | Outcome:
+            item = replace(item, stem=folder.stem(source, item.frame))
+            record = folder.recall(item.stem, input_hash)
+            return item if record is None else Outcome(without_pixels(item), record, reused=True)
 
         # A video that was read to its end left a list of its frames, and if all are done it is not decoded.
-        slot = f"frames/{stamp_of(str(Path(source).absolute()), self.stride)}"
-        known = [Shot(source, Path(source), *moment) for moment in folder.recall(slot, stamp) or []]
-        if known and all(isinstance(recalled(shot), Outcome) for shot in known):
+        slot = f"frames/{hash_of(str(Path(source).absolute()), self.stride)}"
+        known = [WorkItem(source, Path(source), *moment) for moment in folder.recall(slot, input_hash) or []]
+        if known and all(isinstance(recalled(item), Outcome) for item in known):
             yield from map(recalled, known)
             return
         moments = []
-        for step in shots_of(source, self.stride):
+        for step in work_items_of(source, self.stride):
             if isinstance(step, Outcome):
                 yield step
                 return
             moments += [] if step.frame is None else [(step.frame, step.time, step.share)]
             yield recalled(step)
         if moments:
-            folder.keep(slot, stamp, moments)
+            folder.keep(slot, input_hash, moments)
 
-    def _kept(self, outcome: Outcome, stamp: str) -> Outcome:
+    def _kept(self, outcome: Outcome, input_hash: str) -> Outcome:
         product: Product = outcome.value
         try:
-            if self.folder is not None and outcome.shot.stem:
-                self.folder.keep(outcome.shot.stem, stamp, product.record, product.files)
+            if self.folder is not None and outcome.item.stem:
+                self.folder.keep(outcome.item.stem, input_hash, product.record, product.files)
         except InputError as error:
-            return Outcome(outcome.shot, error=error)
-        return Outcome(outcome.shot, product.record)
+            return Outcome(outcome.item, error=error)
+        return Outcome(outcome.item, product.record)

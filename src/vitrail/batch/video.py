@@ -26,7 +26,7 @@ _MAX_WRITTEN_SIDE = 8190  # pixels
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
-class Frame(NamedTuple):
+class VideoFrame(NamedTuple):
     """One picture of a video."""
 
     number: int  # from 0
@@ -58,9 +58,10 @@ class Video:
         )
         check_size(int(width), int(height), str(path))
 
-    def frames(self, stride: int = 1) -> Iterator[Frame]:
+    def frames(self, stride: int = 1) -> Iterator[VideoFrame]:
         """Frames 0, stride, 2 * stride and so on. A cut-off file gives those that it has, then an error."""
-        capture, time = self._capture, 0.0
+        capture = self._capture
+        time = 0.0
         try:
             for number in itertools.count():  # Seeking is not exact in every codec.
                 if not capture.grab():
@@ -71,7 +72,7 @@ class Video:
                     decoded, bgr = capture.retrieve()
                     if not decoded:
                         raise InputError(f"{self.path} is damaged at frame {number}")
-                    yield Frame(number, round(time, 4), cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+                    yield VideoFrame(number, round(time, 4), cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
         finally:
             capture.release()
         if number == 0:
@@ -96,7 +97,9 @@ class Video:
 @contextmanager
 def writing_video(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
     """Yield what adds an RGB frame to an MPEG-4 file. All frames take the first's size, within its limit."""
-    writer, size, written = cv2.VideoWriter(), (0, 0), 0
+    writer = cv2.VideoWriter()
+    size = (0, 0)
+    written = 0
     rate = float(f"{min(max(rate, 0.01), 1000):.4g}")  # The codec holds it as a fraction of 16-bit numbers.
 
     def add(rgb: Array) -> None:

@@ -18,6 +18,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
 )
 
+GC_THRESHOLD = 100_000  # Objects. Importing Numba makes many, and no garbage.
 COMMANDS = {
     "demo": "Run on pictures that vitrail draws itself.",
     "find": "Find objects in photos and video, from one picture of each.",
@@ -36,7 +37,7 @@ for rank, (name, summary) in enumerate(COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a subcommand, and exit. A failure that users can mend is one line, not a traceback."""
-    gc.set_threshold(100_000)  # Importing Numba makes many objects and no garbage.
+    gc.set_threshold(GC_THRESHOLD)
     _quieten_decoders()
     try:
         app(arguments)

@@ -61,4 +61,5 @@ def calibration_files(camera: list[Path] | None, spare: tuple[Path, ...]) -> lis
     return [*(camera or ()), *spare]
 
 
-RUNNING, SEARCHING = Running(), Searching()
+RUNNING = Running()
+SEARCHING = Searching()

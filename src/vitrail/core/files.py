@@ -22,7 +22,9 @@ def files_in(folder: PathLike, suffixes: frozenset[str]) -> list[Path]:
     `os.walk` and `Path.rglob` would pass over, without a word, folders that are links or cannot be read.
     A folder that links lead to is listed once, under its real name if that is in the folder too.
     """
-    found, seen, waiting = [], set(), deque([Path(folder)])
+    found = []
+    seen = set()
+    waiting = deque([Path(folder)])
     while waiting:
         parent = waiting.popleft()
         if (real := parent.resolve()) in seen:

@@ -86,7 +86,8 @@ def _from_array(array: Array, name: str) -> Array:
 
 
 def _as_bytes(array: Array, name: str) -> Array:
-    kind, size = array.dtype.kind, array.dtype.itemsize
+    kind = array.dtype.kind
+    size = array.dtype.itemsize
     if (kind, size) == ("u", 1):
         return array
     if (kind, size) == ("u", 2):
@@ -95,7 +96,8 @@ def _as_bytes(array: Array, name: str) -> Array:
         raise InputError(f"{name} has type {array.dtype}: if it runs to 255, use array.astype('uint8')")
     if not np.isfinite(array).all():
         raise InputError(f"{name} holds NaN or infinity: replace them, as with numpy.nan_to_num(array)")
-    low, high = float(array.min()), float(array.max())
+    low = float(array.min())
+    high = float(array.max())
     if low < -0.5 / 255 or high > 1 + 0.5 / 255:
         raise InputError(
             f"{name} has floats from {low:g} to {high:g}, but they must lie in 0..1: "

@@ -14,6 +14,7 @@ from vitrail.core.files import PathLike, replacing
 
 FORMAT_VERSION = 1
 MAX_STORED_BYTES = 4 << 30  # unpacked
+_ARRAY_HEADER_BYTES = 256  # at most
 _HEADER = "vitrail.json"
 
 Stored = TypeVar("Stored")
@@ -22,7 +23,7 @@ Stored = TypeVar("Stored")
 def save(path: PathLike, kind: str, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     """Write JSON-ready `fields` and numeric or string `arrays` as a file of this `kind`, atomically."""
     header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "fields": fields, "arrays": list(arrays)})
-    _check_size(path, len(header) + sum(array.nbytes + 256 for array in arrays.values()))
+    _check_size(path, len(header) + sum(array.nbytes + _ARRAY_HEADER_BYTES for array in arrays.values()))
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_HEADER, header)
         for name, array in arrays.items():

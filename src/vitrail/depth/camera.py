@@ -13,12 +13,16 @@ from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.depth.lens import undistorted
 from vitrail.depth.rectification import is_ideal, rectifying_views
-from vitrail.formats.calibration import DISTORTION_LENGTHS, Calibration, View, read_calibration
+from vitrail.formats.cameras.calibration import DISTORTION_LENGTHS, Calibration, View, read_calibration
 
 Unit: TypeAlias = Literal["m", "cm", "mm"] | float
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
-BASELINES = 0.002, 2.0  # Metres: what a baseline of unstated unit may be.
+# What a baseline of unstated unit may be, in metres.
+MIN_BASELINE = 0.002
+MAX_BASELINE = 2.0
+MAX_OFF_CENTRE = 0.2  # of a side: how far from the middle a principal point may plausibly lie
+MIN_DISPARITY = 1e-3  # Pixels. Below this, a point lies at infinity.
 LEAST_MILLIMETRES = 20  # Below this, a baseline could as well be in centimetres or chessboard squares.
 
 
@@ -30,10 +34,13 @@ class Camera:
     array([[2.]], dtype=float32)
 
     Attributes:
+        fx, fy: The focal lengths along x and y.
+        cx, cy: The principal point, with the first pixel's centre at 0, 0.
         baseline: Metres between the cameras of a pair.
         doffs: The right principal point's x less the left one's, which is added to every disparity.
         width, height: The size that was calibrated. Pictures of another size are refused.
-        distortion: OpenCV's coefficients for a single camera; with `fisheye`, those of its fisheye model.
+        distortion: OpenCV's coefficients for a single camera.
+        fisheye: Whether those are the four of OpenCV's fisheye model.
         depth_unit: Metres per step of this camera's integer depth maps.
         views: The raw left and right cameras, if their pictures need rectifying.
         source: The files that the camera was read from.
@@ -56,7 +63,8 @@ class Camera:
 
     def __post_init__(self) -> None:
         for name in ("fx", "fy", "cx", "cy", "doffs", "baseline", "width", "height", "depth_unit"):
-            value, signed = getattr(self, name), name in {"cx", "cy", "doffs"}
+            value = getattr(self, name)
+            signed = name in {"cx", "cy", "doffs"}
             if value is None and name in {"baseline", "width", "height", "depth_unit"}:
                 continue
             if not isinstance(value, Real) or not math.isfinite(value) or not (signed or float(value) > 0):
@@ -69,10 +77,20 @@ class Camera:
         """Read an OpenCV, ROS, Middlebury, KITTI or JSON calibration, from one file or a pair.
 
         Args:
+            paths: One file, or two in either order.
             baseline_unit: "m", "cm", "mm", or the metres in one unit. Where the dialect does not fix it, a
                 baseline of up to 2 is in metres, one of 20 to 2000 in millimetres, and any other is refused.
+
+        Returns:
+            The camera; of a stereo pair, the rectified left one.
+
+        >>> with open("camera.json", "w") as file:
+        ...     print('{"fx": 525, "fy": 525, "cx": 319.5, "cy": 239.5, "baseline_mm": 75}', file=file)
+        >>> Camera.from_file("camera.json").baseline
+        0.075
         """
-        calibration, source = read_calibration(paths), " and ".join(map(str, paths))
+        calibration = read_calibration(paths)
+        source = " and ".join(map(str, paths))
         try:
             return cls._from_calibration(calibration, baseline_unit, source)
         except InputError as error:
@@ -80,7 +98,8 @@ class Camera:
 
     @classmethod
     def _from_calibration(cls, calibration: Calibration, unit: Unit | None, source: str) -> "Camera":
-        views, baseline = rectifying_views(calibration), _baseline(calibration, unit)
+        views = rectifying_views(calibration)
+        baseline = _baseline(calibration, unit)
         left, right = views or (calibration.left, calibration.right)
         matrix = left.matrix if baseline is None or left.projection is None else left.projection
         doffs = calibration.doffs
@@ -104,17 +123,19 @@ class Camera:
         )
 
     def check_size(self, picture: Array) -> None:
-        """Refuse a picture that this camera did not take, as far as its size tells."""
+        """Refuse a picture that this camera did not take, as far as its size tells.
+
+        Args:
+            picture: An array whose first two axes are height and width.
+        """
         height, width = picture.shape[:2]
         calibrated = self.width or width, self.height or height
         size = "{}x{}".format(*calibrated)
         fits = calibrated == (width, height)
         if self.source and not self.width:  # The file states no size, but its principal point hints at one.
             cx, cy = self.views[0].matrix[:2, 2] if self.views else (self.cx, self.cy)
-            size, fits = (
-                f"about {2 * cx + 1:.0f}x{2 * cy + 1:.0f}",
-                max(abs(cx / width - 0.5), abs(cy / height - 0.5)) < 0.2,
-            )
+            size = f"about {2 * cx + 1:.0f}x{2 * cy + 1:.0f}"
+            fits = max(abs(cx / width - 0.5), abs(cy / height - 0.5)) < MAX_OFF_CENTRE
         if not fits:
             raise InputError(
                 f"{self.source or 'the calibration'} is for {size} pictures, "
@@ -132,15 +153,30 @@ class Camera:
         return self.baseline
 
     def depth(self, disparity: ArrayLike) -> Array:
-        """Metres (float32) from disparities in pixels. NaN where a point would lie at or past infinity."""
+        """Depth from disparity.
+
+        Args:
+            disparity: Pixels, in an array of any shape.
+
+        Returns:
+            Metres as float32, and NaN where a point would lie at or past infinity.
+        """
         shift = np.asarray(disparity, np.float32) + np.float32(self.doffs)
-        known = np.isfinite(shift) & (shift > 1e-3)
+        known = np.isfinite(shift) & (shift > MIN_DISPARITY)
         return np.float32(self.fx * self.check_baseline()) / np.where(known, shift, np.float32(np.nan))
 
     def rays(self, u: Array, v: Array) -> tuple[Array, Array]:
-        """x / z and y / z of what is seen at columns `u` and rows `v`, with any distortion undone.
+        """The directions in which pixels look, with any distortion undone.
 
-        Both are NaN where the lens's model has no ray ahead of the camera, as in the corners of a fisheye.
+        Args:
+            u, v: Columns and rows, in arrays that broadcast.
+
+        Returns:
+            x / z and y / z. Both are NaN where the lens's model has no ray ahead, as in a fisheye's corners.
+
+        >>> x, y = Camera(500, 500, 320, 240).rays(np.array([420]), np.array([240]))
+        >>> x.tolist(), y.tolist()
+        ([0.2], [0.0])
         """
         x, y = np.broadcast_arrays((u - self.cx) / self.fx, (v - self.cy) / self.fy)
         if self.fisheye or any(self.distortion):
@@ -150,9 +186,21 @@ class Camera:
         return x, y
 
     def points(self, depth: Array, mask: Array) -> Array:
-        """(n, 3) float32 metres at the mask's pixels, row by row: x right, y down, z ahead."""
+        """Pixels as points in space.
+
+        Args:
+            depth: (h, w) metres along the camera's axis.
+            mask: (h, w) booleans, true at the pixels to take.
+
+        Returns:
+            (n, 3) float32 metres, row by row: x right, y down, z ahead.
+
+        >>> Camera(2, 2, 0, 0).points(np.array([[1.0, 4.0]]), np.array([[False, True]])).tolist()
+        [[2.0, 0.0, 4.0]]
+        """
         v, u = np.nonzero(mask)
-        (x, y), z = self.rays(u, v), depth[v, u]
+        (x, y) = self.rays(u, v)
+        z = depth[v, u]
         return np.column_stack([x * z, y * z, z]).astype(np.float32)
 
 
@@ -165,7 +213,8 @@ def metres_in(unit: Unit) -> float:
 
 
 def _baseline(calibration: Calibration, unit: Unit | None) -> float | None:
-    length, translation = calibration.baseline, calibration.translation
+    length = calibration.baseline
+    translation = calibration.translation
     if length is None and translation is not None:
         length = math.copysign(float(np.linalg.norm(translation)), -translation[0])
     if length is None:
@@ -178,7 +227,7 @@ def _baseline(calibration: Calibration, unit: Unit | None) -> float | None:
     metres = calibration.unit if unit is None else metres_in(unit)
     if metres is None:
         metres = 0.001 if length >= LEAST_MILLIMETRES else 1.0
-        if not BASELINES[0] <= length * metres <= BASELINES[1]:
+        if not MIN_BASELINE <= length * metres <= MAX_BASELINE:
             raise InputError(
                 f"the baseline is {length:g}, in a unit that the file does not state: "
                 "give baseline_unit (--baseline-unit) as m, cm, mm or a number of metres"

@@ -14,15 +14,19 @@ from vitrail.formats.maps import as_map, read_map
 MapLike: TypeAlias = PathLike | Array
 
 PLAUSIBLE = 0.02, 100.0  # Metres: where the median depth must lie, unless its unit is stated.
+PLAUSIBLE_IF_STATED = 0.002, 300.0
 POSSIBLE = 1e-6, 1e6  # Metres: where any depth must lie to count as measured.
+MEDIAN_SAMPLES = 2000  # pixels that are enough to judge the unit by
 
 
 def sized_map(values: MapLike, shape: tuple[int, ...], what: str) -> tuple[Array, str]:
     """A map of the picture's size, from a file or an array, and its name for messages."""
     if isinstance(values, str | os.PathLike):
-        name, array = str(values), read_map(values)
+        name = str(values)
+        array = read_map(values)
     else:
-        name, array = what, as_map(values, what)
+        name = what
+        array = as_map(values, what)
     if array.shape != shape[:2]:
         raise InputError(
             f"{name} is {array.shape[1]}x{array.shape[0]}, but the picture is {shape[1]}x{shape[0]}: "
@@ -43,9 +47,9 @@ def as_metres(depth: MapLike, shape: tuple[int, ...], unit: Unit | None, integer
     known = (metres > POSSIBLE[0]) & (metres < POSSIBLE[1])
     if whole:
         known &= values != np.iinfo(values.dtype).max  # How some drivers say "too far".
-    some = values.ravel()[np.flatnonzero(known)[:: 1 + known.size // 2000]]
+    some = values.ravel()[np.flatnonzero(known)[:: 1 + known.size // MEDIAN_SAMPLES]]
     typical = float(np.median(some)) * scale if some.size else 1.0
-    low, high = PLAUSIBLE if unit is None else (PLAUSIBLE[0] / 10, PLAUSIBLE[1] * 3)
+    low, high = PLAUSIBLE if unit is None else PLAUSIBLE_IF_STATED
     if not low <= typical <= high:
         reading = {1.0: "metres", 0.001: "millimetres"}.get(scale, f"units of {scale:g} m")
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.formats.calibration import Calibration, View
+from vitrail.formats.cameras.calibration import Calibration, View
 
 
 def rectifying_views(calibration: Calibration) -> tuple[View, View] | None:

@@ -12,19 +12,22 @@ from vitrail.core.files import PathLike, replacing
 from vitrail.core.image import shrunk
 
 NOTEBOOK_SIDE = 1024  # pixels
+SAVED_QUALITY = 92  # of JPEG
+DATA_SET_QUALITY = 95
+PNG_COMPRESSION = 2  # Higher levels take several times as long, for little.
 _PLAIN_FORMATS = {".jpg": ("JPEG", "MPO"), ".jpeg": ("JPEG", "MPO"), ".png": ("PNG",)}
 
 
 def save_picture(path: PathLike, pixels: Array) -> None:
     """Write an array in the format that the suffix names, atomically."""
     with replacing(path) as draft:
-        Image.fromarray(pixels).save(draft, quality=92, compress_level=2)
+        Image.fromarray(pixels).save(draft, quality=SAVED_QUALITY, compress_level=PNG_COMPRESSION)
 
 
 def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
     """An RGB or RGBA array as a "JPEG" or "PNG" file. Pillow would hold the GIL to encode in memory."""
     bgr = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR)
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if kind == "JPEG" else [cv2.IMWRITE_PNG_COMPRESSION, 2]
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if kind == "JPEG" else [cv2.IMWRITE_PNG_COMPRESSION, PNG_COMPRESSION]
     done, content = cv2.imencode(f".{kind}", bgr, options)
     if not done:
         raise InputError(f"a picture of {pixels.shape[1]}x{pixels.shape[0]} cannot be written as {kind}")
@@ -51,4 +54,4 @@ def plain_copy(path: Path | None, rgb: Array) -> tuple[str, bytes]:
             return path.suffix, path.read_bytes()
         if not photo:
             return ".png", encoded(rgb, "PNG")
-    return ".jpg", encoded(rgb, "JPEG", quality=95)
+    return ".jpg", encoded(rgb, "JPEG", quality=DATA_SET_QUALITY)

@@ -14,7 +14,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
-from vitrail.formats.annotations import Photo
+from vitrail.formats.annotations.photos import Photo
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.geometry import overlaps
 from vitrail.recognition.options import DEFAULT_CONFIDENCE

@@ -11,9 +11,9 @@ from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, files_in
 from vitrail.core.image import ImageLike, as_rgba
-from vitrail.formats.annotations import Labelled, Photo, class_name, read_json
-from vitrail.formats.coco import coco_photos
-from vitrail.formats.labelme import is_labelme, labelme_photo
+from vitrail.formats.annotations.coco import coco_photos
+from vitrail.formats.annotations.labelme import is_labelme, labelme_photo
+from vitrail.formats.annotations.photos import Labelled, Photo, class_name, read_json
 from vitrail.formats.svg import SVG_SUFFIXES, render_svg
 from vitrail.recognition.options import window_of
 

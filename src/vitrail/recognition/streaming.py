@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from vitrail.batch.inputs import Outcome, Shot, check_stride, listed, shots_of
-from vitrail.batch.workers import check_jobs, in_order
+from vitrail.batch.inputs import Outcome, WorkItem, check_stride, listed, work_items_of
+from vitrail.batch.scheduling import check_jobs, in_order
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.recognition.detections import Detections
@@ -67,23 +67,23 @@ class Finder:
     library: "Library"
     options: Mapping[str, Any]
 
-    def __call__(self, shot: Shot) -> Detections:
+    def __call__(self, item: WorkItem) -> Detections:
         return replace(
-            self.library.find(shot.picture, **self.options),
-            picture=shot.picture if isinstance(shot.picture, Path) else None,
+            self.library.find(item.picture, **self.options),
+            picture=item.picture if isinstance(item.picture, Path) else None,
             classes=self.library.names,
-            source=shot.source or None,
-            frame=shot.frame,
-            time=shot.time,
+            source=item.source or None,
+            frame=item.frame,
+            time=item.time,
         )
 
 
-def _steps(picture: ImageLike, stride: int) -> Iterator[Shot | Outcome]:
+def _steps(picture: ImageLike, stride: int) -> Iterator[WorkItem | Outcome]:
     if isinstance(picture, str | os.PathLike):
         for source in listed([picture]):
-            yield from shots_of(source, stride)
+            yield from work_items_of(source, stride)
         return
     try:
-        yield Shot("", as_rgb(picture).copy())  # A camera may fill the same array again while this waits.
+        yield WorkItem("", as_rgb(picture).copy())  # A camera may fill the same array again while this waits.
     except InputError as error:
-        yield Outcome(Shot("", Path()), error=error)
+        yield Outcome(WorkItem("", Path()), error=error)

@@ -25,23 +25,24 @@ def classify(
         faces: dlib's shape_predictor_68_face_landmarks.dat, to take the pictures as photos of faces.
         out: A folder in which to write the lines, as classes.jsonl. With it, a run that was stopped goes on.
     """
-    from vitrail.batch.stamps import content_stamp
-    from vitrail.cli.run.batches import job_over
-    from vitrail.cli.run.classify_task import ClassifyTask
-    from vitrail.formats.graph_files import holds_graphs
+    from vitrail.batch.hashes import content_hash
+    from vitrail.cli.run.job import job_over
+    from vitrail.cli.tasks.classify_task import ClassifyTask
+    from vitrail.formats.graphs.graph_files import holds_graphs
     from vitrail.formats.results import json_lines
     from vitrail.prototypes.classifier import PrototypeClassifier
 
     with job_over(inputs, out, running, holds_graphs) as job, ExitStack() as stack:
         task = ClassifyTask(PrototypeClassifier.load(file), faces and faces.absolute())
-        recipe = "classify", content_stamp(file), faces and content_stamp(faces)
-        stream, agreed = sys.stdout, Counter[bool]()
+        recipe = "classify", content_hash(file), faces and content_hash(faces)
+        stream = sys.stdout
+        agreed = Counter[bool]()
         if job.folder:
             stream = stack.enter_context(stack.enter_context(job.folder.writing("classes.jsonl")).open("w"))
         write = stack.enter_context(json_lines(stream))
         for outcome in job.results(job.batch(task, recipe)):
             for record in outcome.value["results"]:
-                write(outcome.shot.origin | record)
+                write(outcome.item.origin | record)
                 if "stated" in record:
                     agreed[str(record["class"]) == record["stated"]] += 1
         if agreed:

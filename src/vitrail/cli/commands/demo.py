@@ -4,7 +4,8 @@ from pathlib import Path
 
 from vitrail.cli.run.compiling import announce_compilation
 
-WIDTH, HEIGHT = 1100, 560
+WIDTH = 1100
+HEIGHT = 560
 # Each object's name, centre, size in pixels, angle and slant in degrees, and brightness.
 PLACED = (
     ("30", (150, 160), 170, -12, 35, 0.95),
@@ -26,7 +27,7 @@ def demo(*, out: Path = Path("vitrail-demo"), stereo: bool = False) -> None:
     """
     announce_compilation()
     if stereo:
-        from vitrail.cli.run.stereo_demo import stereo_demo
+        from vitrail.cli.commands.stereo_demo import stereo_demo
 
         return stereo_demo(out)
 
@@ -34,7 +35,8 @@ def demo(*, out: Path = Path("vitrail-demo"), stereo: bool = False) -> None:
     from vitrail.formats.pictures import save_picture
     from vitrail.recognition.library import Library
 
-    models, scene = samples.models(), samples.clutter(WIDTH, HEIGHT)
+    models = samples.models()
+    scene = samples.clutter(WIDTH, HEIGHT)
     for name, centre, size, angle, slant, light in PLACED:
         scene = samples.pasted(
             scene, models[name], samples.pose_of(models[name], centre, size, angle, slant), light

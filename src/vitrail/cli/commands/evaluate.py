@@ -27,12 +27,13 @@ def evaluate(
         out: A folder for evaluation.json. With it, a run that was stopped goes on.
         format: What to print.
     """
-    from vitrail.cli.run.batches import job_over, printable
-    from vitrail.cli.run.find_task import FindTask, checked, detections_for, library_from
+    from vitrail.cli.run.job import job_over, printable
+    from vitrail.cli.tasks.find_task import FindTask, checked, detections_for, library_from
     from vitrail.recognition.evaluation import COLUMNS, photos_for, scored
     from vitrail.recognition.options import DEFAULT_CONFIDENCE
 
-    options, library = checked(searching), library_from(models)
+    options = checked(searching)
+    library = library_from(models)
     with (
         photos_for(library.names, annotations, images) as photos,
         job_over([photo.path for photo in photos], out, running) as job,

@@ -25,10 +25,11 @@ def explain(
         box: Where it is: X0 Y0 X1 Y1. The default is the place that looks most like it.
         out: A folder for a picture of the model beside that place, with their regions.
     """
-    from vitrail.cli.run.find_task import checked, library_from
+    from vitrail.cli.tasks.find_task import checked, library_from
     from vitrail.formats.pictures import save_picture
 
-    options, library = checked(searching), library_from(models)
+    options = checked(searching)
+    library = library_from(models)
     if options.pop("area", None):
         raise InputError("explain searches the whole picture: give --box in place of --area")
     if name is None and len(library) > 1:

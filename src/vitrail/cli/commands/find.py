@@ -43,9 +43,9 @@ def find(
     if report and report[0].suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report takes a file that ends in .html, not {report[0]}")
 
-    from vitrail.cli.run.batches import job_over
-    from vitrail.cli.run.find_outputs import Wanted, find_in, save_library
-    from vitrail.cli.run.find_task import checked, library_from
+    from vitrail.cli.run.job import job_over
+    from vitrail.cli.tasks.find_outputs import Wanted, find_in, save_library
+    from vitrail.cli.tasks.find_task import checked, library_from
 
     options = checked(searching)
     if not inputs and save:

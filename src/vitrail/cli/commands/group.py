@@ -53,7 +53,7 @@ def group(
         raise InputError("give exactly one of --depth, --right and --disparity")
     if depth_unit and not depth:
         raise InputError("--depth-unit is the unit of --depth: for a stereo pair, use --baseline-unit")
-    from vitrail.cli.run.depth_files import (
+    from vitrail.cli.tasks.depth_files import (
         MATCH_FILES,
         SCENE_FILES,
         targets,
@@ -71,7 +71,8 @@ def group(
     camera = calibration_files(camera, spare)
     endings = [*SCENE_FILES, *(MATCH_FILES if right else ())]
     paths = targets(out, colour, endings, [colour, depth, right, disparity, regions, *camera])
-    calibrated, picture = Camera.from_file(*camera, baseline_unit=unit_in(baseline_unit)), as_rgb(colour)
+    calibrated = Camera.from_file(*camera, baseline_unit=unit_in(baseline_unit))
+    picture = as_rgb(colour)
     options: dict[str, Any] = {
         "regions": regions,
         "depth_range": (near, far),

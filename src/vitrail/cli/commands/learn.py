@@ -36,7 +36,7 @@ def learn(
     """
     from vitrail.core.decoding import PICTURE_SUFFIXES
     from vitrail.drawing.graphs import sheet
-    from vitrail.formats.graph_files import holds_graphs
+    from vitrail.formats.graphs.graph_files import holds_graphs
     from vitrail.formats.pictures import save_picture
     from vitrail.prototypes.classifier import PrototypeClassifier
     from vitrail.prototypes.extract.examples import examples_in

@@ -49,8 +49,8 @@ def segment(
         labels: The format of the labels. png holds 65,535 regions.
         graph: The format of the graph.
     """
-    from vitrail.cli.run.batches import counted, job_over, place_of
-    from vitrail.cli.run.segment_task import SegmentTask
+    from vitrail.cli.run.job import counted, job_over, place_of
+    from vitrail.cli.tasks.segment_task import SegmentTask
     from vitrail.regions.segmenting import checked_options
 
     given: dict[str, Any] = {"regions": regions, "level": level, "k": k, "sigma": sigma, "metric": metric}
@@ -59,4 +59,4 @@ def segment(
     task = SegmentTask({"method": method, **options}, labels, graph, mask and mask.absolute())
     with job_over(inputs, out, running) as job:
         for outcome in job.results(job.batch(task, task.recipe())):
-            print(f"{place_of(outcome.shot)}: {counted(outcome.value['regions'], 'region')}")
+            print(f"{place_of(outcome.item)}: {counted(outcome.value['regions'], 'region')}")

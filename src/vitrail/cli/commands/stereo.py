@@ -28,7 +28,7 @@ def stereo(
         max_disparity: The greatest disparity in pixels. By default it is found from the pair.
         min_disparity: The least, 0 by default. Give a negative one for cameras that converge.
     """
-    from vitrail.cli.run.depth_files import MATCH_FILES, targets, unit_in, write_match
+    from vitrail.cli.tasks.depth_files import MATCH_FILES, targets, unit_in, write_match
     from vitrail.depth.camera import Camera
     from vitrail.depth.stereo.disparity import match_stereo
 

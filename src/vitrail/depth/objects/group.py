@@ -33,7 +33,7 @@ from vitrail.depth.objects.masks import bounding_boxes, to_pixels
 from vitrail.depth.objects.occlusion import Bodies, reunite
 from vitrail.depth.objects.planes import Plane, find_supports, without_ripples
 from vitrail.depth.objects.scene import Frame, Scene, SceneObject
-from vitrail.formats.labels import read_labels
+from vitrail.formats.label_maps import read_labels
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.segmentation import Segmentation
 from vitrail.regions.segmenting import segment

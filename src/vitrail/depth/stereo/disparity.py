@@ -15,7 +15,7 @@ from vitrail.depth.stereo.checks import Alignment, alignment
 from vitrail.depth.stereo.densifying import densify
 from vitrail.depth.stereo.range_search import survey
 from vitrail.depth.stereo.sgbm import denoised, measure
-from vitrail.formats.calibration import View
+from vitrail.formats.cameras.calibration import View
 from vitrail.regions.segmenting import segment
 
 MAX_DISPARITY = 2000  # The matcher keeps sixteenths of a pixel in 16 bits.

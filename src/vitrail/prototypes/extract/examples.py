@@ -3,13 +3,13 @@
 from contextlib import closing
 from pathlib import Path
 
-from vitrail.batch.inputs import Shot
-from vitrail.batch.workers import in_order
+from vitrail.batch.inputs import WorkItem
+from vitrail.batch.scheduling import in_order
 from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
 from vitrail.core.files import files_in
 from vitrail.core.image import ImageLike
-from vitrail.formats.graph_files import holds_graphs, read_graphs
+from vitrail.formats.graphs.graph_files import holds_graphs, read_graphs
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.prototypes.extract.faces import face_graph
 from vitrail.prototypes.extract.landmarks import face_landmarks
@@ -34,8 +34,8 @@ def examples_in(data: Path, face_model: Path | None = None) -> tuple[list[Attrib
         raise InputError(f"{data} has no subfolders: put the pictures of each class in a folder of its name")
     if loose:
         raise InputError(f"{loose[0]} has no class: move it into a class's folder, or out of {data}")
-    shots, graphs = (Shot(str(picture), picture) for picture in pictures), []
-    with closing(in_order(lambda shot: picture_graph(shot.picture, face_model), shots)) as outcomes:
+    items, graphs = (WorkItem(str(picture), picture) for picture in pictures), []
+    with closing(in_order(lambda item: picture_graph(item.picture, face_model), items)) as outcomes:
         for outcome in outcomes:
             if outcome.error:
                 raise outcome.error

@@ -14,7 +14,9 @@ def stereo_demo(out: Path) -> None:
     from vitrail.formats.pictures import save_picture
 
     scene = render(SEED)
-    left, right, camera = out / "left.png", out / "right.png", out / "camera.json"
+    left = out / "left.png"
+    right = out / "right.png"
+    camera = out / "camera.json"
     save_picture(left, scene.left)
     save_picture(right, scene.right)
     calibration = {name: getattr(scene.camera, name) for name in ("fx", "fy", "cx", "cy", "width", "height")}

@@ -18,6 +18,8 @@ from vitrail.core.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_VALUE = 1e12
+ROTATION_TOLERANCE = 0.01  # for matrices that were printed with few digits
+MAX_CELLS = 16  # in a row or column. A list that YAML's aliases make huge is not walked.
 _OPENCV_COMMENT = re.compile(r'(?m)^[ \t]*//.*| //[^"\n]*$')  # which it writes into JSON too
 
 
@@ -79,7 +81,7 @@ class Entries:
         if numbers is None or not numbers.any():
             return None
         matrix = numbers.reshape(3, 3)
-        if not np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01) or np.linalg.det(matrix) < 0:
+        if not np.allclose(matrix @ matrix.T, np.eye(3), atol=ROTATION_TOLERANCE) or np.linalg.det(matrix) < 0:
             raise InputError(f"{self.source}: {self.has(names)} is not a rotation matrix")
         return matrix
 
@@ -132,6 +134,6 @@ def _words(value: Any) -> list[str]:
     """The cells of a number, a list, a list of rows, a matrix with `data`, or text such as [1 0; 0 1]."""
     value = value.get("data") if isinstance(value, dict) else value
     if isinstance(value, list):
-        rows = [row[:16] if isinstance(row, list) else [row] for row in value[:16]]
+        rows = [row[:MAX_CELLS] if isinstance(row, list) else [row] for row in value[:MAX_CELLS]]
         return ["..." if isinstance(cell, list | dict) else str(cell) for row in rows for cell in row]
     return re.findall(r"[^\s;\[\]]+", re.sub(r",\s", " ", "" if value is None else str(value)))

@@ -12,15 +12,15 @@ from typing import Any, NamedTuple, TextIO
 from vitrail.batch.folder import Folder
 from vitrail.batch.inputs import Outcome
 from vitrail.batch.video import is_video
-from vitrail.cli.run.annotated_video import best_picture, draw_video
-from vitrail.cli.run.batches import Job, counted
-from vitrail.cli.run.find_task import FindTask
-from vitrail.cli.run.table import Table
+from vitrail.cli.run.job import Job, counted
+from vitrail.cli.tasks.annotated_video import best_picture, draw_video
+from vitrail.cli.tasks.find_task import FindTask
+from vitrail.cli.tasks.table import Table
 from vitrail.core.errors import InputError
 from vitrail.core.files import replacing
-from vitrail.formats.coco import coco_writer
+from vitrail.formats.annotations.coco import coco_writer
+from vitrail.formats.annotations.yolo import data_yaml
 from vitrail.formats.results import Record, Writer, csv_rows, detection_csv, json_lines, rounded
-from vitrail.formats.yolo import data_yaml
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.library import Library
 from vitrail.recognition.tracking import Track, Tracker
@@ -44,7 +44,8 @@ class Wanted(NamedTuple):
 
 def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted) -> None:
     """Search the job's files, and write every output. Old results and new ones take the same way."""
-    folder, yolo = job.folder, wanted.format in ("yolo", "yolo-obb")
+    folder = job.folder
+    yolo = wanted.format in ("yolo", "yolo-obb")
     task = FindTask(
         library=library,
         threads=job.threads,
@@ -58,14 +59,15 @@ def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted)
     batch = job.batch(task, task.recipe())
     with ExitStack() as stack:
         outputs = _Outputs(job, library, wanted, stack)
-        for source, outcomes in itertools.groupby(job.results(batch), lambda outcome: outcome.shot.source):
+        for source, outcomes in itertools.groupby(job.results(batch), lambda outcome: outcome.item.source):
             if not is_video(Path(source)):
                 outputs.add_picture(next(outcomes))
                 continue
-            tracker, last = Tracker(), 0
+            tracker = Tracker()
+            last = 0
             for outcome in outcomes:
                 outputs.add_frame(outcome, tracker)
-                last = outcome.shot.frame or 0
+                last = outcome.item.frame or 0
             if folder and task.annotate:
                 try:
                     draw_video(folder, batch, source, last, tracker.tracks)
@@ -86,7 +88,9 @@ class _Outputs:
     """The table, the results file, the list of tracks and the report. Files appear when the stack closes."""
 
     def __init__(self, job: Job, library: Library, wanted: Wanted, stack: ExitStack) -> None:
-        self.folder, self.stack, self.drawn = job.folder, stack, wanted.annotate
+        self.folder = job.folder
+        self.stack = stack
+        self.drawn = wanted.annotate
         self.table = None if wanted.format else stack.enter_context(Table(library.names))
         self.write: Writer = lambda record: None
         if self.folder or wanted.format:
@@ -114,13 +118,13 @@ class _Outputs:
             job.on_failure = self.report.add_failure
 
     def add_picture(self, outcome: Outcome) -> None:
-        self._add(outcome.shot.origin | outcome.value)
+        self._add(outcome.item.origin | outcome.value)
         if self.table:
             for found in outcome.value["detections"]:
-                self.table.add(found, outcome.shot.source)
+                self.table.add(found, outcome.item.source)
 
     def add_frame(self, outcome: Outcome, tracker: Tracker) -> None:
-        record = outcome.shot.origin | outcome.value
+        record = outcome.item.origin | outcome.value
         for found, track in zip(
             record["detections"], tracker.update(Detections.from_dict(record)), strict=True
         ):

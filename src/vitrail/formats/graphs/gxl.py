@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from vitrail.core.errors import InputError
-from vitrail.formats.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
+from vitrail.formats.graphs.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.records import records_of
 
@@ -40,7 +40,8 @@ def read_gxl(path: Path) -> list[Draft]:
 
 def read_cxl(path: Path) -> list[Draft]:
     """The graphs of every file that a collection lists, with the classes that it gives them."""
-    root, drafts = parse(path), []
+    root = parse(path)
+    drafts = []
     if root.tag != "GraphCollection":
         raise InputError(f"{path} starts with <{root.tag}>, and not with <GraphCollection>")
     for entry in root.iterfind(".//*[@file]"):
@@ -81,7 +82,8 @@ def write_gxl(path: Path, graphs: Sequence[AttributedGraph], classes: Sequence[s
 
 def write_cxl(path: Path, graphs: Sequence[AttributedGraph], classes: Sequence[str]) -> None:
     """One GXL file per graph in a new folder beside the list, so that an earlier collection stays whole."""
-    folder, attempt = path.with_name(f"{path.stem}_graphs"), 1
+    folder = path.with_name(f"{path.stem}_graphs")
+    attempt = 1
     while folder.exists():
         attempt += 1
         folder = path.with_name(f"{path.stem}_graphs_{attempt}")
@@ -107,7 +109,8 @@ def _attributes(element: Element, path: Path) -> dict[str, Any]:
 
 
 def _value(holder: Element) -> Any:
-    kind, text = holder.tag.lower(), (holder.text or "").strip()
+    kind = holder.tag.lower()
+    text = (holder.text or "").strip()
     if kind in {"seq", "tup", "bag", "set"}:
         items = [(item.text or "").strip() for item in holder]
         numeric = all(_NUMBER.fullmatch(item) for item in items)

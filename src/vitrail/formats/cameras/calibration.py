@@ -10,7 +10,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
-from vitrail.formats.calibration_entries import Entries, read_entries
+from vitrail.formats.cameras.entries import Entries, read_entries
 
 DISTORTION_LENGTHS = (0, 4, 5, 8, 12, 14)
 PINHOLE_MODELS = ("", "none", "plumb_bob", "rational_polynomial", "radtan", "brown_conrady")
@@ -95,7 +95,8 @@ def _interpret(entries: Entries) -> Calibration:
 
 
 def _view(entries: Entries, matrix: str, distortion: str, rotation: str, projection: str) -> View | None:
-    raw, rectified = entries.pinhole(matrix, 3), entries.pinhole(projection, 4)
+    raw = entries.pinhole(matrix, 3)
+    rectified = entries.pinhole(projection, 4)
     if raw is not None:
         coefficients, fisheye = _distortion(entries, distortion)
         return View(raw, coefficients, entries.rotation(rotation), rectified, fisheye)
@@ -150,15 +151,18 @@ def _baseline(entries: Entries, projection: Array | None) -> tuple[float | None,
 def _size(entries: Entries, names: str) -> tuple[float, float] | None:
     if (both := entries.numbers(names, 2)) is not None:
         return both[0], both[1]
-    width, height = entries.number("imagewidth width"), entries.number("imageheight height")
+    width = entries.number("imagewidth width")
+    height = entries.number("imageheight height")
     return (width, height) if width and height else None
 
 
 def _kitti(entries: Entries) -> Calibration:
     """The colour pair, cameras 2 and 3, whose pictures KITTI gives rectified."""
-    left, right = entries.pinhole("p2 prect02", 4), entries.pinhole("p3 prect03", 4)
+    left = entries.pinhole("p2 prect02", 4)
+    right = entries.pinhole("p3 prect03", 4)
     if left is None and not entries.has("p3 prect03"):
-        left, right = entries.pinhole("p0", 4), entries.pinhole("p1", 4)
+        left = entries.pinhole("p0", 4)
+        right = entries.pinhole("p1", 4)
     if left is None or right is None:
         raise InputError(f"{entries.source} looks like a KITTI calibration, but lacks P2 or P3")
     return Calibration(

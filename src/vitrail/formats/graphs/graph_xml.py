@@ -43,7 +43,8 @@ class Draft:
         try:
             if len(number) < len(self.ids):
                 raise InputError("two vertices have the same id")
-            ends, arcs = [(number[first], number[second]) for first, second in self.ends], list(self.arcs)
+            ends = [(number[first], number[second]) for first, second in self.ends]
+            arcs = list(self.arcs)
             for (first, second), arc, one_way in list(zip(ends, arcs, self.arc_directed, strict=True)):
                 if directed and not one_way and first != second:
                     ends.append((second, first))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vitrail.batch.inputs import Shot
+from vitrail.batch.inputs import WorkItem
 from vitrail.batch.resuming import Product
-from vitrail.formats.graph_files import holds_graphs, read_graphs
+from vitrail.formats.graphs.graph_files import holds_graphs, read_graphs
 from vitrail.prototypes.classifier import PrototypeClassifier
 from vitrail.prototypes.extract.examples import picture_graph
 
@@ -18,8 +18,8 @@ class ClassifyTask:
     classifier: PrototypeClassifier
     faces: Path | None  # absolute, for the workers of a cluster
 
-    def __call__(self, shot: Shot) -> Product:
-        given = shot.picture
+    def __call__(self, item: WorkItem) -> Product:
+        given = item.picture
         if isinstance(given, Path) and holds_graphs(given):
             graphs, stated = read_graphs(given)
             results = [
@@ -27,7 +27,8 @@ class ClassifyTask:
                 for graph, label in zip(graphs, stated.tolist(), strict=True)
             ]
         else:
-            graphs, results = [picture_graph(given, self.faces)], [dict[str, Any]()]
+            graphs = [picture_graph(given, self.faces)]
+            results = [dict[str, Any]()]
         for result, probabilities in zip(results, self.classifier.predict_proba(graphs), strict=True):
             label = self.classifier.classes_[probabilities.argmax()].item()
             result |= {"class": label, "probability": round(float(probabilities.max()), 4)}

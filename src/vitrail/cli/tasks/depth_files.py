@@ -11,7 +11,7 @@ from vitrail.depth.camera import METRES, metres_in
 from vitrail.depth.objects.scene import Scene
 from vitrail.depth.stereo.disparity import StereoMatch
 from vitrail.drawing.depth import draw_nearness
-from vitrail.formats.graph_files import write_graphs
+from vitrail.formats.graphs.graph_files import write_graphs
 from vitrail.formats.maps import write_map
 from vitrail.formats.pictures import save_picture
 from vitrail.formats.ply import write_ply
@@ -81,8 +81,6 @@ def write_scene(scene: Scene, paths: dict[str, Path]) -> None:
     if scene.objects:
         print(f"{'object':>6}  {'position (m)':^23}  {'extent (m)':^20}  surfaces")
     for item in scene.objects:
-        position, extent = (
-            " ".join(f"{x:7.3f}" for x in item.position),
-            " ".join(f"{x:6.3f}" for x in item.extent),
-        )
+        position = " ".join(f"{x:7.3f}" for x in item.position)
+        extent = " ".join(f"{x:6.3f}" for x in item.extent)
         print(f"{item.label:6}  {position}  {extent}  {item.graph.vertex_count:8}")

@@ -57,7 +57,8 @@ def write_tudataset(folder: Path, graphs: Sequence[AttributedGraph], classes: Se
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty: a TUDataset is written to a folder of its own")
     whole, owner = joined(graphs)
-    rows, turned = np.arange(whole.arc_count), np.zeros(whole.arc_count, bool)
+    rows = np.arange(whole.arc_count)
+    turned = np.zeros(whole.arc_count, bool)
     if not whole.directed:
         rows = np.repeat(rows, 2 - (whole.arcs[:, 0] == whole.arcs[:, 1]))
         turned = np.diff(rows, prepend=-1) == 0
@@ -137,7 +138,8 @@ def _decoded(codes: Array, categories: list[Any] | None) -> Array:
 
 def _listed_once(ends: Array, attributes: Mapping[str, Array]) -> Array | None:
     """A mask of one direction of each arc, or None if some arc has no twin that runs the other way."""
-    forward, backward = np.lexsort(ends.T), np.lexsort(ends.T[::-1])
+    forward = np.lexsort(ends.T)
+    backward = np.lexsort(ends.T[::-1])
     alike = np.array_equal(ends[forward], ends[backward, ::-1]) and all(
         np.array_equal(values[forward], values[backward], equal_nan=values.dtype.kind == "f")
         for values in attributes.values()
@@ -157,7 +159,8 @@ def _add_tables(
             categories, values = np.unique(values, return_inverse=True)
             entry = categories.tolist()
             if all(str(word).removeprefix("-").isdecimal() and str(int(word)) == word for word in entry):
-                entry, values = None, categories.astype(int)[values]
+                entry = None
+                values = categories.astype(int)[values]
         else:
             first = earlier.shape[1]
             entry = first if values.ndim == 1 else list(range(first, first + values.shape[1]))

@@ -12,7 +12,7 @@ from vitrail.drawing import samples
 from vitrail.prototypes.distance import METHODS
 
 
-def rehearse() -> Iterator[str]:
+def warm_up() -> Iterator[str]:
     """Run every job, and yield its name once its kernels are loaded."""
     # Numba compiles one kernel at a time, so a second process fills the cache with those of the later jobs.
     later = f"from {__name__} import _group, _prototypes; _prototypes(); _group()"

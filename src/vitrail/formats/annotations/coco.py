@@ -14,7 +14,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.formats.annotations import (
+from vitrail.formats.annotations.photos import (
     Labelled,
     Photo,
     Window,
@@ -27,10 +27,17 @@ from vitrail.formats.annotations import (
 )
 from vitrail.formats.results import Record, Writer, rounded
 
+# In a packed run length, each letter holds five bits of a number, and a flag.
+_DIGIT_BITS = 5
+_DIGIT_MASK = 0b011111
+_SIGN_BIT = 0b010000
+_MORE_BIT = 0b100000
+
 
 def coco_photos(content: Any, path: Path, images: Path | None = None) -> list[Photo]:
     """The photos of a COCO file. They lie in `images`, or where data sets usually keep them."""
-    home, split = path.parent, path.stem.rpartition("_")[2]  # as in annotations/instances_val2017.json
+    home = path.parent
+    split = path.stem.rpartition("_")[2]  # as in annotations/instances_val2017.json
     above = home / ".."
     usual = [
         home,
@@ -55,7 +62,8 @@ def coco_photos(content: Any, path: Path, images: Path | None = None) -> list[Ph
         if len(photos) < len(content["images"]):
             raise ValueError("two images have one id")
         for entry in content["annotations"]:
-            image, category = str(entry["image_id"]), str(entry["category_id"])
+            image = str(entry["image_id"])
+            category = str(entry["category_id"])
             if image not in photos or category not in names:
                 raise ValueError(
                     f"an annotation has image {image} and category {category}, and one is not listed"
@@ -68,7 +76,8 @@ def coco_photos(content: Any, path: Path, images: Path | None = None) -> list[Ph
 def coco_writer(stream: TextIO, classes: Sequence[str]) -> Iterator[Writer]:
     """Write pictures' records as one data set. A record's `file_name`, if it has one, replaces its source."""
     ids = {name: number for number, name in enumerate(classes, 1)}
-    image_ids, annotation_ids = itertools.count(1), itertools.count(1)
+    image_ids = itertools.count(1)
+    annotation_ids = itertools.count(1)
 
     def add(target: Any, entry: Record) -> None:
         target.write(("\n" if entry["id"] == 1 else ",\n") + json.dumps(entry))
@@ -122,7 +131,8 @@ def _mask(shape: Any, path: Path, window: Window) -> Array:
     with reading_as("COCO", path):
         if isinstance(shape, list):
             return polygon_mask([coordinates(polygon) for polygon in shape], window)
-        (height, width), counts = shape["size"], shape["counts"]
+        (height, width) = shape["size"]
+        counts = shape["counts"]
         runs = np.array(_unpacked(counts) if isinstance(counts, str) else counts, np.int64)
         x0, y0, x1, y1 = window
         if runs.min() < 0 or runs.sum() != height * width or x1 > width or y1 > height:
@@ -134,10 +144,13 @@ def _mask(shape: Any, path: Path, window: Window) -> Array:
 def _unpacked(text: str) -> list[int]:
     """Signed numbers, five bits to a letter; from the fourth on, each is relative to the last but one."""
     runs: list[int] = []
-    value = shift = 0
+    value = 0
+    shift = 0
     for code in (ord(letter) - ord("0") for letter in text):
-        value, shift = value | (code & 31) << shift, shift + 5
-        if not code & 32:
-            runs.append(value - (1 << shift if code & 16 else 0) + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
+        value |= (code & _DIGIT_MASK) << shift
+        shift += _DIGIT_BITS
+        if not code & _MORE_BIT:
+            runs.append(value - (1 << shift if code & _SIGN_BIT else 0) + (runs[-2] if len(runs) > 2 else 0))
+            value = 0
+            shift = 0
     return runs

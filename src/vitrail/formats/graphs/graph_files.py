@@ -8,10 +8,10 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, files_in
-from vitrail.formats.graph_xml import Draft
-from vitrail.formats.graphml import read_graphml, write_graphml
-from vitrail.formats.gxl import read_cxl, read_gxl, settle_numerals, write_cxl, write_gxl
-from vitrail.formats.tudataset import ARCS_FILE, read_tudataset, write_tudataset
+from vitrail.formats.graphs.graph_xml import Draft
+from vitrail.formats.graphs.graphml import read_graphml, write_graphml
+from vitrail.formats.graphs.gxl import read_cxl, read_gxl, settle_numerals, write_cxl, write_gxl
+from vitrail.formats.graphs.tudataset import ARCS_FILE, read_tudataset, write_tudataset
 from vitrail.graphs.attributed import AttributedGraph
 
 GRAPH_SUFFIXES = frozenset({".gxl", ".graphml"})
@@ -25,6 +25,14 @@ def read_graphs(path: PathLike) -> tuple[list[AttributedGraph], Array]:
     Args:
         path: A .gxl, .cxl or .graphml file; a TUDataset's folder or its NAME_A.txt; or a folder of .gxl and
             .graphml files, in which a subfolder's name is the class of the graphs that state none.
+
+    Returns:
+        The graphs, in the order of the file or of the files' names, and an array with the class of each.
+
+    >>> write_graphs("pair.gxl", AttributedGraph(2, [(0, 1)]), ["dash"])
+    >>> graphs, classes = read_graphs("pair.gxl")
+    >>> graphs[0].vertex_count, classes.tolist()
+    (2, ['dash'])
     """
     source = Path(path)
     if not source.exists():
@@ -42,7 +50,15 @@ def write_graphs(
     graphs: AttributedGraph | Iterable[AttributedGraph],
     classes: Iterable[object] | None = None,
 ) -> None:
-    """Write to a .gxl, .cxl or .graphml file, or to a TUDataset folder if the path has no suffix."""
+    """Write graphs in the format that the path names.
+
+    Args:
+        path: A .gxl, .cxl or .graphml file, or a new folder without a suffix for a TUDataset.
+        graphs: One graph, or several.
+        classes: The class of each, which is written as text.
+
+    >>> write_graphs("shapes.graphml", [AttributedGraph(1), AttributedGraph(2, [(0, 1)])], ["dot", "dash"])
+    """
     target = Path(path)
     listed = [graphs] if isinstance(graphs, AttributedGraph) else list(graphs)
     labels = [""] * len(listed) if classes is None else [str(label) for label in classes]

@@ -17,8 +17,16 @@ _HIGHEST = {".png": PNG_OUTSIDE - 1, ".tif": 2**31 - 1, ".tiff": 2**31 - 1, ".np
 
 
 def write_labels(path: PathLike, labels: ArrayLike) -> None:
-    """Write (h, w) integers as 16-bit .png, 32-bit .tiff or int32 .npy, or refuse if any would be lost."""
-    values, suffix = np.asarray(labels), _suffix(path)
+    """Write a label map, or refuse if the format would lose any label.
+
+    Args:
+        path: A .png file (16 bits), or a .tiff or .npy file (32 bits).
+        labels: (h, w) integers. Negative ones mean outside.
+
+    >>> write_labels("labels.png", [[0, 1], [-1, 1]])
+    """
+    values = np.asarray(labels)
+    suffix = _suffix(path)
     _check(path, values)
     if values.max() > _HIGHEST[suffix]:
         remedy = "write .tiff or .npy" if suffix == ".png" else "number them from 0"
@@ -36,8 +44,20 @@ def write_labels(path: PathLike, labels: ArrayLike) -> None:
 
 
 def read_labels(path: PathLike) -> Array:
-    """The (h, w) int32 labels in a .png, .tiff or .npy file. A palette picture gives its indices."""
-    suffix, values = _suffix(path), read_map(path, indices=True)
+    """Read a label map.
+
+    Args:
+        path: A .png, .tiff or .npy file. A picture with a palette gives its indices.
+
+    Returns:
+        (h, w) int32 labels, with -1 for outside.
+
+    >>> write_labels("labels.tiff", [[0, 70_000, -5]])
+    >>> read_labels("labels.tiff").tolist()
+    [[0, 70000, -1]]
+    """
+    suffix = _suffix(path)
+    values = read_map(path, indices=True)
     _check(path, values)
     if values.max() > _HIGHEST[".npy"]:
         raise InputError(f"{path} holds labels past 32 bits: number them from 0")

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vitrail.batch.inputs import Shot
+from vitrail.batch.hashes import content_hash
+from vitrail.batch.inputs import WorkItem
 from vitrail.batch.resuming import Product
-from vitrail.batch.stamps import content_stamp
 from vitrail.core.errors import InputError
-from vitrail.formats.graph_files import write_graphs
-from vitrail.formats.labels import write_labels
+from vitrail.formats.graphs.graph_files import write_graphs
+from vitrail.formats.label_maps import write_labels
 from vitrail.formats.pictures import encoded
 from vitrail.regions.segmenting import segment
 
 
 @dataclass(frozen=True)
 class SegmentTask:
-    """Makes a shot's labels, its picture of regions and its graph."""
+    """Makes a work item's labels, its picture of regions and its graph."""
 
     options: dict[str, Any]
     labels: str  # the suffixes of those two files
@@ -27,13 +27,13 @@ class SegmentTask:
 
     def recipe(self) -> object:
         """Everything that the product depends on."""
-        return "segment", self.options, self.labels, self.graph, self.mask and content_stamp(self.mask)
+        return "segment", self.options, self.labels, self.graph, self.mask and content_hash(self.mask)
 
-    def __call__(self, shot: Shot) -> Product:
-        found = segment(shot.picture, mask=self.mask, **self.options)
+    def __call__(self, item: WorkItem) -> Product:
+        found = segment(item.picture, mask=self.mask, **self.options)
         with tempfile.TemporaryDirectory() as scratch:
             labels, graph = (
-                Path(scratch, f"{shot.stem}.{end}") for end in (f"labels.{self.labels}", self.graph)
+                Path(scratch, f"{item.stem}.{end}") for end in (f"labels.{self.labels}", self.graph)
             )
             try:
                 write_labels(labels, found.labels)
@@ -41,5 +41,5 @@ class SegmentTask:
                 raise InputError(str(error).replace(scratch + os.sep, "")) from error
             write_graphs(graph, found.graph())
             files = {path.name: path.read_bytes() for path in (labels, graph)}
-        files[f"{shot.stem}.regions.png"] = encoded(found.picture(), "PNG")
+        files[f"{item.stem}.regions.png"] = encoded(found.picture(), "PNG")
         return Product({"regions": len(found)}, files)

@@ -15,7 +15,8 @@ def yolo_labels(record: Record, classes: Sequence[str], *, oriented: bool = Fals
 
     A line is the class and a box's centre and extent, or the class and an oriented box's four corners.
     """
-    size, lines = np.array([record["width"], record["height"]]), []
+    size = np.array([record["width"], record["height"]])
+    lines = []
     for found in record["detections"]:
         low, high = np.reshape(found["xyxy"], (2, 2))
         points = (

@@ -10,7 +10,7 @@ from PIL import Image
 
 from vitrail.core.arrays import Array
 from vitrail.core.decoding import open_upright
-from vitrail.formats.annotations import (
+from vitrail.formats.annotations.photos import (
     Labelled,
     Photo,
     Window,
@@ -57,13 +57,15 @@ def _labelled(name: str, shapes: list[Record], path: Path) -> Labelled:
 
 
 def _polygon(shape: Record) -> Array:
-    points, kind = coordinates(shape["points"]), shape.get("shape_type")
+    points = coordinates(shape["points"])
+    kind = shape.get("shape_type")
     if kind == "circle":
         ring: Array = points[0] + np.linalg.norm(points[1] - points[0]) * np.c_[_CIRCLE.real, _CIRCLE.imag]
         return ring
     if kind in ("rectangle", "mask"):
         far = points.max(0) + (kind == "mask")  # A mask includes its far corner.
-        (x0, y0), (x1, y1) = points.min(0), far
+        (x0, y0) = points.min(0)
+        (x1, y1) = far
         return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
     return points
 

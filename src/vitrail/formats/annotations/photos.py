@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +20,10 @@ from vitrail.core.image import as_rgba
 
 MAX_JSON_BYTES = 2 << 30
 _OVERSAMPLING = 4  # Pillow fills every pixel that a shape touches, which would swell it.
+_MAX_OVERSAMPLED_SIDE = 1000  # Pixels. In a larger shape, the swelling does not matter.
+_MAX_COORDINATE = 1e7  # pixels
 
-Window = tuple[int, int, int, int]
+Window: TypeAlias = tuple[int, int, int, int]  # x0, y0, x1, y1
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +116,7 @@ def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
 def coordinates(values: ArrayLike) -> Array:
     """Checked (k, 2) points, from pairs or from a flat list."""
     points = np.array(values, float)
-    if points.size < 4 or points.size % 2 or not (np.abs(points) < 1e7).all():
+    if points.size < 4 or points.size % 2 or not (np.abs(points) < _MAX_COORDINATE).all():
         raise ValueError(f"{str(values)[:60]} is not a list of x, y coordinates")
     return points.reshape(-1, 2)
 
@@ -122,7 +124,7 @@ def coordinates(values: ArrayLike) -> Array:
 def polygon_mask(polygons: Sequence[Array], window: Window) -> Array:
     """The opacity of filled polygons within a box."""
     x0, y0, x1, y1 = window
-    scale = _OVERSAMPLING if max(x1 - x0, y1 - y0) < 1000 else 1
+    scale = _OVERSAMPLING if max(x1 - x0, y1 - y0) < _MAX_OVERSAMPLED_SIDE else 1
     canvas = Image.new("L", ((x1 - x0) * scale, (y1 - y0) * scale))
     for polygon in polygons:
         ImageDraw.Draw(canvas).polygon(((polygon - (x0, y0)) * scale).ravel().tolist(), fill=255)

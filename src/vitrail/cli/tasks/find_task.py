@@ -6,16 +6,16 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from vitrail.batch.inputs import Shot
+from vitrail.batch.inputs import WorkItem
 from vitrail.batch.resuming import Product
 from vitrail.cli.options import Searching
-from vitrail.cli.run.batches import Job
 from vitrail.cli.run.compiling import announce_compilation
+from vitrail.cli.run.job import Job
 from vitrail.core.errors import InputError
 from vitrail.core.image import as_rgb
-from vitrail.formats.annotations import Photo
+from vitrail.formats.annotations.photos import Photo
+from vitrail.formats.annotations.yolo import yolo_labels
 from vitrail.formats.pictures import encoded, plain_copy
-from vitrail.formats.yolo import yolo_labels
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.library import Library
 from vitrail.recognition.options import limits_of
@@ -54,7 +54,7 @@ def checked(searching: Searching) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class FindTask:
-    """Finds objects in a shot, and makes whatever needs its pixels."""
+    """Finds objects in a work item, and makes whatever needs its pixels."""
 
     library: Library
     threads: int | None
@@ -74,19 +74,21 @@ class FindTask:
         names = (field.name for field in fields(self) if field.name not in ("library", "threads"))
         return "find", models, {name: getattr(self, name) for name in names}
 
-    def __call__(self, shot: Shot) -> Product:
-        rgb, path = as_rgb(shot.picture), shot.picture if isinstance(shot.picture, Path) else None
+    def __call__(self, item: WorkItem) -> Product:
+        rgb = as_rgb(item.picture)
+        path = item.picture if isinstance(item.picture, Path) else None
         found = self.library.find(rgb, threads=self.threads, **self.options)
-        whole, files = found.to_dict(), {}
+        whole = found.to_dict()
+        files = {}
         record = {key: whole[key] for key in ("width", "height", "detections")}
         if self.annotate and path:  # A video is drawn once its tracks are known.
-            files[f"annotated/{shot.stem}.jpg"] = encoded(found.draw(rgb), "JPEG")
+            files[f"annotated/{item.stem}.jpg"] = encoded(found.draw(rgb), "JPEG")
         if self.copy:
             suffix, content = plain_copy(path, rgb)
-            record["file_name"] = shot.stem + suffix
-            files[f"images/{shot.stem}{suffix}"] = content
+            record["file_name"] = item.stem + suffix
+            files[f"images/{item.stem}{suffix}"] = content
         if self.yolo_classes:
-            files[f"labels/{shot.stem}.txt"] = yolo_labels(
+            files[f"labels/{item.stem}.txt"] = yolo_labels(
                 record, self.yolo_classes, oriented=self.oriented
             ).encode()
         if self.evidence:
@@ -102,11 +104,11 @@ def detections_for(photos: Sequence[Photo], job: Job, task: FindTask) -> Iterato
     job.files = [str(alike[0].path) for alike in waiting.values()]  # whoever wrote them
     for outcome in job.results(job.batch(task, task.recipe())):
         found = Detections.from_dict(outcome.value)
-        for photo in waiting.pop(Path(outcome.shot.source).resolve(), []):
+        for photo in waiting.pop(Path(outcome.item.source).resolve(), []):
             try:
                 photo.check_size(found.size)
                 yield photo, found
             except InputError as error:
-                job.fail(outcome.shot.source, error)
+                job.fail(outcome.item.source, error)
                 yield photo, found[:0]
     yield from ((photo, Detections((), (0, 0))) for alike in waiting.values() for photo in alike)

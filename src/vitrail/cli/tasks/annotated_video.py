@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vitrail.batch.folder import Folder
+from vitrail.batch.hashes import hash_of
 from vitrail.batch.resuming import Batch
-from vitrail.batch.stamps import stamp_of
 from vitrail.batch.video import Video, writing_video
 from vitrail.drawing.detections import annotated
 from vitrail.formats.pictures import save_picture
@@ -21,18 +21,20 @@ def best_picture(folder: Folder, source: str, frame: int) -> str:
 
 def draw_video(folder: Folder, batch: Batch, source: str, last: int, tracks: Sequence[Track]) -> None:
     """Decode the video again, to write the frames that were searched, and each track's best as a picture."""
-    searched = batch.stamp(source)
-    name, stamp = f"annotated/{folder.stem(source)}.mp4", stamp_of(searched, batch.stride, last)
+    searched = batch.input_hash(source)
+    name = f"annotated/{folder.stem(source)}.mp4"
+    input_hash = hash_of(searched, batch.stride, last)
     best = {track.best.frame: best_picture(folder, source, track.best.frame) for track in tracks}
-    if all(folder.is_current(file, stamp) for file in (name, *best.values())):
+    if all(folder.is_current(file, input_hash) for file in (name, *best.values())):
         return
-    video, tracker = Video(Path(source)), Tracker()
-    with folder.writing(name, stamp) as draft, writing_video(draft, video.rate / batch.stride) as add:
+    video = Video(Path(source))
+    tracker = Tracker()
+    with folder.writing(name, input_hash) as draft, writing_video(draft, video.rate / batch.stride) as add:
         for number, time, picture in itertools.islice(video.frames(batch.stride), last // batch.stride + 1):
             if record := folder.recall(folder.stem(source, number), searched):
                 found = Detections.from_dict(record | {"frame": number, "time": time})
                 picture = annotated(picture, found, tracks=tracker.update(found))
             add(picture)
             if number in best:
-                with folder.writing(best[number], stamp) as still:
+                with folder.writing(best[number], input_hash) as still:
                     save_picture(still, picture)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
 from vitrail.core.errors import InputError
-from vitrail.formats.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
+from vitrail.formats.graphs.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.records import records_of
 
@@ -31,7 +31,8 @@ class _Key(NamedTuple):
 
 def read_graphml(path: Path) -> list[Draft]:
     """Every graph of one file."""
-    root, drafts = parse(path), []
+    root = parse(path)
+    drafts = []
     keys = {key.get("id", ""): _key(key) for key in root.iterfind("key")}
     for graph in graphs_in(root, path, "graphml", {"hyperedge": "hyperedges", "*/graph": "nested graphs"}):
         directed = graph.get("edgedefault") == "directed"

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from vitrail import InputError
-from vitrail.formats.labels import read_labels, write_labels
+from vitrail.formats.label_maps import read_labels, write_labels
 
 
 @pytest.mark.parametrize(("name", "count"), [("a.png", 65_535), ("a.tiff", 90_000), ("a.NPY", 90_000)])

@@ -12,10 +12,10 @@ from pathlib import Path
 import cv2
 
 from vitrail.batch.folder import Folder, output_folder
-from vitrail.batch.inputs import IsBundle, Outcome, Shot, check_stride, listed
+from vitrail.batch.inputs import IsBundle, Outcome, WorkItem, check_stride, listed
 from vitrail.batch.resuming import Batch, Product
+from vitrail.batch.scheduling import check_jobs
 from vitrail.batch.video import is_video
-from vitrail.batch.workers import check_jobs
 from vitrail.cli.options import Running
 from vitrail.cli.run.compiling import announce_compilation
 from vitrail.core.errors import InputError, VitrailError
@@ -34,7 +34,10 @@ class Job:
         is_bundle: IsBundle | None,
         stack: ExitStack,
     ) -> None:
-        self.files, self.folder, self.running, self._stack = files, folder, running, stack
+        self.files = files
+        self.folder = folder
+        self.running = running
+        self._stack = stack
         self._is_bundle = is_bundle
         self.tally: Counter[str] = Counter()
         self.on_failure: Callable[[str], None] = lambda message: None
@@ -45,7 +48,7 @@ class Job:
         alone = len(self.files) == 1 and not is_video(Path(self.files[0]))
         return self.running.jobs if alone else 1
 
-    def batch(self, task: Callable[[Shot], Product], recipe: object) -> Batch:
+    def batch(self, task: Callable[[WorkItem], Product], recipe: object) -> Batch:
         """The task as this job runs it. `recipe` is what its product depends on, but the picture."""
         return Batch(
             task,
@@ -62,15 +65,17 @@ class Job:
         self._stack.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(self.threads or -1)
         show = self._stack.enter_context(_progress(len(self.files)))
-        source, files = None, 0
+        source = None
+        files = 0
         for outcome in self._stack.enter_context(closing(batch.run(self.files))):
-            source, files = outcome.shot.source, files + (outcome.shot.source != source)
+            files += outcome.item.source != source
+            source = outcome.item.source
             if outcome.error is None:
                 self.tally.update(done=1, reused=int(outcome.reused))
                 yield outcome
             else:
                 self.fail(source, outcome.error)
-            show(files - 1 + outcome.shot.share, self.tally["done"])
+            show(files - 1 + outcome.item.share, self.tally["done"])
 
     def fail(self, source: str, error: Exception) -> None:
         """Name a bad input, and make the command end with an error."""
@@ -89,7 +94,8 @@ def job_over(
     """Yield the job for files, folders and globs. Then sum it up, and exit with 1 if any of it failed."""
     check_stride(running.stride)
     check_jobs(running.jobs)
-    files, start = listed(inputs, is_bundle), time.monotonic()
+    files = listed(inputs, is_bundle)
+    start = time.monotonic()
     if not any(
         path.exists() and (not path.is_dir() or (is_bundle and is_bundle(path))) for path in map(Path, files)
     ):
@@ -127,9 +133,9 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def place_of(shot: Shot) -> str:
-    """A shot's file, and its frame if it has one."""
-    return printable(shot.source) + ("" if shot.frame is None else f" frame {shot.frame}")
+def place_of(item: WorkItem) -> str:
+    """A work item's file, and its frame if it has one."""
+    return printable(item.source) + ("" if item.frame is None else f" frame {item.frame}")
 
 
 @contextmanager

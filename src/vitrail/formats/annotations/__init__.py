@@ -1,0 +1,1 @@
+"""Photos with labelled objects, as labelling tools and trainers keep them."""

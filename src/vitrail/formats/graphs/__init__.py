@@ -1,0 +1,1 @@
+"""Graph files: GXL, CXL, GraphML and TUDataset."""
