@@ -27,7 +27,11 @@ def save_picture(path: PathLike, pixels: Array) -> None:
 def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
     """An RGB or RGBA array as a "JPEG" or "PNG" file. Pillow would hold the GIL to encode in memory."""
     bgr = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR)
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if kind == "JPEG" else [cv2.IMWRITE_PNG_COMPRESSION, PNG_COMPRESSION]
+    options = (
+        [cv2.IMWRITE_JPEG_QUALITY, quality]
+        if kind == "JPEG"
+        else [cv2.IMWRITE_PNG_COMPRESSION, PNG_COMPRESSION]
+    )
     done, content = cv2.imencode(f".{kind}", bgr, options)
     if not done:
         raise InputError(f"a picture of {pixels.shape[1]}x{pixels.shape[0]} cannot be written as {kind}")

@@ -81,7 +81,10 @@ class Entries:
         if numbers is None or not numbers.any():
             return None
         matrix = numbers.reshape(3, 3)
-        if not np.allclose(matrix @ matrix.T, np.eye(3), atol=ROTATION_TOLERANCE) or np.linalg.det(matrix) < 0:
+        if (
+            not np.allclose(matrix @ matrix.T, np.eye(3), atol=ROTATION_TOLERANCE)
+            or np.linalg.det(matrix) < 0
+        ):
             raise InputError(f"{self.source}: {self.has(names)} is not a rotation matrix")
         return matrix
 
