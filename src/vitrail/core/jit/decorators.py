@@ -1,12 +1,13 @@
 """How hot loops are compiled: serial, without the GIL, on first use, and cached on disk."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
 
-from vitrail.core.jit.cache import KernelCache, source_stamp
+from vitrail.core.jit.cache import cache_name, source_hash
 
 Record: TypeAlias = Any  # one element of an array with named fields, which kernels pass by reference
 Scalar: TypeAlias = Any  # a number in a kernel, as wide as Numba infers
@@ -29,12 +30,29 @@ def inline(function: Function) -> Function:
 
     It is compiled without reference counts, so it may neither allocate nor return arrays.
     """
-    source_stamp(function.__module__)  # Kept from now, for the kernels that will call it.
-    return cast(Function, register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
+    source_hash(function.__module__)  # Kept from now, for the kernels that will call it.
+    register = register_jitable(forceinline=True, error_model="numpy", **_without_reference_counts())
+    return cast(Function, register(function))
+
+
+def _without_reference_counts() -> dict[str, bool]:
+    """Numba's private option for that, while it has one."""
+    try:
+        from numba.core.options import DefaultOptions
+    except ImportError:
+        return {}
+    return {"_nrt": False} if hasattr(DefaultOptions, "_nrt") else {}
 
 
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
-    compiler = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)
-    dispatcher = compiler(function)
-    dispatcher._cache = KernelCache(function)
+    function.__qualname__ = cache_name(function)
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No folder can be written to.
+        dispatcher = numba.njit(**options)(function)
+    with suppress(ImportError, AttributeError):
+        from vitrail.core.jit.cache_guard import GuardedCache
+
+        dispatcher._cache = GuardedCache(dispatcher._cache, function)
     return cast(Function, dispatcher)

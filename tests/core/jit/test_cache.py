@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 HELPER = """
 from vitrail.core.jit.decorators import inline
 SCALE = {scale}
@@ -43,13 +45,16 @@ def test_only_the_current_code_is_kept(tmp_path):
 
 
 def test_a_full_or_read_only_disk_is_still_read(tmp_path):
-    full = "import pathlib; pathlib.Path.write_bytes = lambda *_: open('no/such/file'); "
-    assert [run(tmp_path, 2, 1, first) for first in (full, full, "", full)] == [(4, 0)] * 3 + [(4, 1)]
+    full = "import os; os.replace = lambda *_: open('no/such/file'); "
+    read_only = "import tempfile; tempfile.TemporaryFile = lambda **_: open('no/such/file'); "
+    results = [run(tmp_path, 2, 1, first) for first in (full, read_only, "", full, read_only)]
+    assert results == [(4, 0)] * 3 + [(4, 1)] * 2
 
 
-def test_a_cut_off_file_is_compiled_again(tmp_path):
+@pytest.mark.parametrize("pattern", ["*.nbc", "*.nbi"])
+def test_a_cut_off_file_is_compiled_again(tmp_path, pattern):
     run(tmp_path, 2, 1)
-    (path,) = tmp_path.rglob("*.nbc")
+    (path,) = tmp_path.rglob(pattern)
     path.write_bytes(path.read_bytes()[:99])
     assert [run(tmp_path, 2, 1), run(tmp_path, 2, 1)] == [(4, 0), (4, 1)]
 
@@ -63,3 +68,17 @@ def test_code_from_before_an_upgrade_is_not_kept_under_the_new_name(tmp_path):
     upgraded = HELPER.format(scale=2, shift=4)
     upgrade = f"import helped.caller, pathlib; pathlib.Path('helped/helper.py').write_text({upgraded!r}); "
     assert [run(tmp_path, 2, 1, upgrade), run(tmp_path, 2, 4)] == [(4, 0), (10, 0)]
+
+
+def test_an_entry_that_holds_the_code_of_another_signature_is_not_run(tmp_path):
+    run(tmp_path, 2, 1, "from helped.caller import compute; compute(0.5); ")
+    for_floats, for_integers = sorted(tmp_path.rglob("*.nbc"))
+    for_integers.write_bytes(for_floats.read_bytes())
+    assert [run(tmp_path, 2, 1), run(tmp_path, 2, 1)] == [(4, 0), (4, 1)]
+
+
+def test_the_cache_stays_fresh_with_a_numba_that_lacks_the_internals(tmp_path):
+    lost = "import numba.core.caching as internals; del internals.CompileResultCacheImpl; "
+    results = [run(tmp_path, 2, shift, lost) for shift in (1, 1, 4)]
+    assert results == [(4, 0), (4, 1), (10, 0)]
+    assert len(list(tmp_path.rglob("*.nbc"))) == 2  # The guard would have deleted one.
