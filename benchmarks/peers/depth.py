@@ -42,13 +42,15 @@ def plane_and_clusters(depth, camera, height=0.008, gap=0.008, smallest=500):
     triples = points[np.random.default_rng(0).integers(len(points), size=(300, 3))]
     normals = np.cross(triples[:, 1] - triples[:, 0], triples[:, 2] - triples[:, 0])
     length = np.linalg.norm(normals, axis=1)
-    normals, triples = normals[length > 0] / length[length > 0, None], triples[length > 0]
+    normals = normals[length > 0] / length[length > 0, None]
+    triples = triples[length > 0]
     inliers = np.abs(points @ normals.T - (normals * triples[:, 0]).sum(1)) < 0.005
     points = points[inliers[:, inliers.sum(0).argmax()]]
     centre = points.mean(0)
     normal = np.linalg.svd(points - centre, full_matrices=False)[2][2]
     above = (depth > 0) & ((xyz - centre) @ (normal * -np.sign(normal @ centre)) > height)
-    index, ends = np.arange(depth.size).reshape(depth.shape), []
+    index = np.arange(depth.size).reshape(depth.shape)
+    ends = []
     for a, b in ((np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])):
         near = above[a] & above[b] & (((xyz[a] - xyz[b]) ** 2).sum(2) < gap**2)
         ends.append([index[a][near], index[b][near]])

@@ -14,12 +14,12 @@ COLOURS = np.array(
 )
 
 
-def solid(x, y, base, sides, shape="box", turn=0.5):
+def solid(x, y, base, sides, shape="box", rotation=0.5):
     half = np.array(sides) / 2
-    return Solid(shape, np.array([x, y, base + half[2]]), half, turn, COLOURS)
+    return Solid(shape, np.array([x, y, base + half[2]]), half, rotation, COLOURS)
 
 
-STACK = [solid(0, 0, 0, (0.18, 0.13, 0.07)), solid(0, 0, 0.07, (0.1, 0.07, 0.06), turn=0.9)]
+STACK = [solid(0, 0, 0, (0.18, 0.13, 0.07)), solid(0, 0, 0.07, (0.1, 0.07, 0.06), rotation=0.9)]
 
 
 @functools.cache
@@ -39,6 +39,10 @@ def overlaps(labels, truth):
     found = [labels == label for label in range(1, labels.max() + 1)]
     masks = [truth == label for label in np.unique(truth[truth > 0])]
     return np.array([max(((a & b).sum() / (a | b).sum() for a in found), default=0) for b in masks])
+
+
+def patchwork(rng, labels=4, shape=(5, 6), side=3):
+    return rng.integers(-1, labels, shape).repeat(side, 0).repeat(side, 1).astype(np.int32)
 
 
 def cloud(w, pitch=0.01, noise=0.001):

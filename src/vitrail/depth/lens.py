@@ -18,7 +18,9 @@ def undistorted(seen: Array, distortion: Sequence[float], fisheye: bool) -> Arra
 
     OpenCV returns some point even where there is none, so each is projected again to check it.
     """
-    ideal, matrix, still = np.full_like(seen, np.nan), np.eye(3), np.zeros(3)
+    ideal = np.full_like(seen, np.nan)
+    matrix = np.eye(3)
+    still = np.zeros(3)
     coefficients = np.array(distortion, np.float64)
     for start in range(0, len(seen), _BATCH):
         given = seen[start : start + _BATCH, None]

@@ -12,7 +12,9 @@ from vitrail.formats.cameras.calibration import Calibration, View
 
 def rectifying_views(calibration: Calibration) -> tuple[View, View] | None:
     """Both views with their rotation and projection, or None if the calibration does not relate two."""
-    left, right, translation = calibration.left, calibration.right, calibration.translation
+    left = calibration.left
+    right = calibration.right
+    translation = calibration.translation
     if right is None:
         return None
     if left.projection is not None and right.projection is not None:
@@ -24,16 +26,16 @@ def rectifying_views(calibration: Calibration) -> tuple[View, View] | None:
     rotation = np.eye(3) if calibration.rotation is None else calibration.rotation
     # Only the two rotations are taken, and they depend on neither the matrices nor the size.
     ideal = np.eye(3), np.zeros(5)
-    turns = cv2.stereoRectify(*ideal, *ideal, (2, 2), rotation, translation.reshape(3, 1))[:2]
+    rotations = cv2.stereoRectify(*ideal, *ideal, (2, 2), rotation, translation.reshape(3, 1))[:2]
     projection = np.column_stack([left.matrix, np.zeros(3)])
-    axis = turns[0][:, 2] + turns[1][:, 2]
+    axis = rotations[0][:, 2] + rotations[1][:, 2]
     projection[:2, 2] -= projection.diagonal()[:2] * axis[:2] / axis[2]  # Keeps the middle in the middle.
     other = projection.copy()
-    if np.allclose(turns, np.eye(3)):
+    if np.allclose(rotations, np.eye(3)):
         other[0, 2] = right.matrix[0, 2]
     return (
-        replace(left, rotation=turns[0], projection=projection),
-        replace(right, rotation=turns[1], projection=other),
+        replace(left, rotation=rotations[0], projection=projection),
+        replace(right, rotation=rotations[1], projection=other),
     )
 
 

@@ -11,15 +11,16 @@ from vitrail.depth.camera import Camera
 
 LIGHT = np.array([-0.35, -0.45, 0.82])  # The world's z is up, and the table is z = 0.
 TEXEL = 0.0016  # Metres.
+BASELINE = 0.08  # Metres.
 
 
 class Solid(NamedTuple):
-    """A "box", "can" or "ball": its centre, half sides, turn about the vertical, and six colours."""
+    """A "box", "can" or "ball": its centre, half sides, rotation about the vertical, and six colours."""
 
     shape: str
     centre: Array
     half: Array
-    turn: float
+    rotation: float
     colours: Array
 
 
@@ -39,10 +40,8 @@ def random_solids(rng: np.random.Generator, floating: bool = False) -> list[Soli
     solids = []
     for place in rng.permutation(places)[: rng.integers(4, 7)]:
         x, y = place + rng.uniform(-0.02, 0.02, 2)
-        base, half = (
-            rng.uniform(-0.04, 0.06) * floating,
-            rng.uniform([0.04, 0.035, 0.02], [0.065, 0.055, 0.055]),
-        )
+        base = rng.uniform(-0.04, 0.06) * floating
+        half = rng.uniform([0.04, 0.035, 0.02], [0.065, 0.055, 0.055])
         for _ in range(2):
             shape = str(rng.choice(["box", "box", "box", "can", "ball"]))
             half = {"box": half, "can": half[[1, 1, 2]], "ball": half[[1, 1, 1]]}[shape]
@@ -52,7 +51,8 @@ def random_solids(rng: np.random.Generator, floating: bool = False) -> list[Soli
             )
             if shape == "ball" or rng.random() < 0.6:
                 break
-            base, half = base + 2 * half[2], np.append(0.62 * half[:2], rng.uniform(0.02, 0.04))
+            base += 2 * half[2]
+            half = np.append(0.62 * half[:2], rng.uniform(0.02, 0.04))
     return solids
 
 
@@ -64,22 +64,38 @@ def render(
     size: tuple[int, int] = (640, 480),
     solids: list[Solid] | None = None,
 ) -> Rendering:
-    """Trace a scene on a table or, without one, floating before a wall. `noise` is in grey levels."""
+    """Trace a scene for a stereo camera.
+
+    >>> render(seed=1, size=(64, 48)).depth.shape
+    (48, 64)
+
+    Args:
+        seed: Chooses the solids, the point of view, the texture and the noise.
+        table: Whether the solids stand on a table, or float before a wall.
+        noise: The pictures' noise, in grey levels.
+        size: Their width and height in pixels.
+        solids: Your own solids, in place of random ones.
+
+    Returns:
+        The left and right pictures, the left one's true depth and objects, and the camera.
+    """
     rng = np.random.default_rng(seed)
     solids = random_solids(rng, floating=not table) if solids is None else solids
     width, height = size
     focal = 0.94 * width
     camera = Camera(
-        focal, focal, (width - 1) / 2, (height - 1) / 2, baseline=0.08, width=width, height=height
+        focal, focal, (width - 1) / 2, (height - 1) / 2, baseline=BASELINE, width=width, height=height
     )
     tilt = math.radians(rng.uniform(32, 48))
     axes = np.array([[1, 0, 0], [0, -math.sin(tilt), -math.cos(tilt)], [0, math.cos(tilt), -math.sin(tilt)]])
     eye = np.array([0, 0, 0.04]) - rng.uniform(0.72, 0.85) * axes[2]
     x, y = camera.rays(np.arange(width), np.arange(height)[:, None])
     rays = (np.stack([x, y, np.ones_like(x)], axis=-1) @ axes).reshape(-1, 3)
-    ground = (np.array([0, 0, 1.0]), 0.0) if table else (-axes[2], -0.6)
+    background = (np.array([0, 0, 1.0]), 0.0) if table else (-axes[2], -0.6)
     texture = _texture(rng)
-    views = [_trace(eye + shift * axes[0], rays, solids, ground, texture, size) for shift in (0, 0.08)]
+    views = [
+        _trace(eye + shift * axes[0], rays, solids, background, texture, size) for shift in (0, BASELINE)
+    ]
     left, right = (
         np.rint(cv2.GaussianBlur(view[0], (0, 0), 0.6) + rng.normal(0, noise, view[0].shape))
         .clip(0, 255)
@@ -102,28 +118,35 @@ def _trace(
     eye: Array,
     rays: Array,
     solids: list[Solid],
-    ground: tuple[Array, float],
+    background: tuple[Array, float],
     texture: Array,
     size: tuple[int, int],
 ) -> tuple[Array, Array, Array]:
     """Each ray's colour, depth and object. Rays have a z of 1 in the camera, so distance is depth."""
-    normal, offset = ground
+    normal, offset = background
     depth = (offset - eye @ normal) / (rays @ normal)
-    normals, colours = np.tile(normal, (len(rays), 1)), np.tile([190.0, 165, 130], (len(rays), 1))
-    objects, lengths = np.zeros(len(rays), np.int32), (rays**2).sum(axis=1)
+    normals = np.tile(normal, (len(rays), 1))
+    colours = np.tile([190.0, 165, 130], (len(rays), 1))
+    objects = np.zeros(len(rays), np.int32)
+    lengths = (rays**2).sum(axis=1)
     for number, solid in enumerate(solids, 1):
         towards = solid.centre - eye
         near = np.flatnonzero(towards @ towards - (rays @ towards) ** 2 / lengths < solid.half @ solid.half)
-        cos, sin = math.cos(solid.turn), math.sin(solid.turn)
+        cos = math.cos(solid.rotation)
+        sin = math.sin(solid.rotation)
         to_unit = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) / solid.half
         distance, outward = _hit(solid.shape, -towards @ to_unit, rays[near] @ to_unit)
         seen = distance < depth[near]
-        near, outward = near[seen], outward[seen]
-        depth[near], objects[near], normals[near] = distance[seen], number, outward @ to_unit.T
+        near = near[seen]
+        outward = outward[seen]
+        depth[near] = distance[seen]
+        objects[near] = number
+        normals[near] = outward @ to_unit.T
         band = (eye[2] + depth[near] * rays[near, 2]) > solid.centre[2] + 0.3 * solid.half[2]
         colours[near] = solid.colours[np.abs(outward).argmax(axis=1) + 3 * band]
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    points, shape = (eye + depth[:, None] * rays) / TEXEL, size[::-1]
+    points = (eye + depth[:, None] * rays) / TEXEL
+    shape = size[::-1]
     # Each surface is textured from the axis that it faces most.
     others = (np.abs(normals).argmax(axis=1)[:, None] + [1, 2]) % 3
     places = (np.take_along_axis(points, others, axis=1) % 1024).astype(np.float32).reshape(*shape, 2)
@@ -138,13 +161,17 @@ def _hit(shape: str, origin: Array, rays: Array) -> tuple[Array, Array]:
     round_axes = {"box": 0, "can": 2, "ball": 3}[shape]
     with np.errstate(divide="ignore", invalid="ignore"):
         enter, leave = np.sort([(-1 - origin) / rays, (1 - origin) / rays], axis=0)
-        distance, outward = enter.max(axis=1), -np.sign(rays) * np.eye(3)[enter.argmax(axis=1)]
+        distance = enter.max(axis=1)
+        outward = -np.sign(rays) * np.eye(3)[enter.argmax(axis=1)]
         last = leave.min(axis=1)
         if round_axes:
             curved = np.arange(3) < round_axes
-            a, b, c = (rays**2) @ curved, rays @ (origin * curved), origin**2 @ curved - 1
+            a = (rays**2) @ curved
+            b = rays @ (origin * curved)
+            c = origin**2 @ curved - 1
             root = np.sqrt(b * b - a * c)
-            first, last = (-b - root) / a, np.minimum(last, (root - b) / a)
+            first = (-b - root) / a
+            last = np.minimum(last, (root - b) / a)
             outward = np.where(
                 (first > distance)[:, None], (origin + first[:, None] * rays) * curved, outward
             )

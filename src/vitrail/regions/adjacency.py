@@ -10,6 +10,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.core.jit.decorators import inline, kernel
 from vitrail.graphs.attributed import AttributedGraph
+from vitrail.regions.label_operations import areas_and_perimeters
 from vitrail.regions.masks import Mask, as_mask
 
 _HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))  # x, y; each a right turn from the one before
@@ -22,7 +23,6 @@ class Borders(NamedTuple):
     length: Array  # (m,)
     contrast: Array  # (m,) the mean distance between the values on the two sides
     order: Array  # (m, 2) rising clockwise around each end
-    perimeter: Array  # (n,) including holes, the frame and the mask's edge
 
 
 def region_graph(labels: ArrayLike, image: ImageLike, mask: Mask | None = None) -> AttributedGraph:
@@ -52,7 +52,7 @@ def region_graph(labels: ArrayLike, image: ImageLike, mask: Mask | None = None) 
             "centroid": centroid,
             "colour": means[:, 5:],
             "moments": means[:, 2:5] - centroid[:, [0, 0, 1]] * centroid[:, [0, 1, 1]],
-            "perimeter": borders.perimeter,
+            "perimeter": areas_and_perimeters(regions, count)[1],
         },
         arc_attributes={"length": borders.length, "contrast": borders.contrast},
         arc_order=borders.order,
@@ -69,14 +69,13 @@ def trace_borders(labels: Array, values: Array, count: int) -> Borders:
     room = np.empty((2 * (sides + sum(labels.shape)), 4))  # What stays unused is never paged in.
     region, other, length, contrast = room[: _walk_all(labels, values, room)].T
     region, other = region.astype(np.int64), other.astype(np.int64)
-    perimeter = np.bincount(region, length, count).astype(np.int64)
     region, other, length, contrast = (column[other >= 0] for column in (region, other, length, contrast))
     pairs, arc = np.unique(np.minimum(region, other) * count + np.maximum(region, other), return_inverse=True)
     arcs = np.stack(np.divmod(pairs, max(count, 1)), axis=1)
     twice = np.bincount(arc, length, len(arcs))
     order = _ranks(2 * arc + (region > other), length.copy(), arcs.ravel(), count)
     contrast = np.bincount(arc, contrast, len(arcs)) / twice
-    return Borders(arcs, (twice // 2).astype(np.int64), contrast, order.reshape(-1, 2), perimeter)
+    return Borders(arcs, (twice // 2).astype(np.int64), contrast, order.reshape(-1, 2))
 
 
 def _numbered(labels: Array, shape: tuple[int, ...], mask: Mask | None) -> tuple[Array, int]:

@@ -5,11 +5,14 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
 from vitrail.regions.arcs import STEPS, weight_of
+from vitrail.regions.label_operations import areas_and_perimeters
 
 
 def border_coefficients(labels: Array, keys: Array) -> Array:
     """Each region's compactness * heaviest inner arc / area. Compactness is perimeter² / (4π area)."""
-    area, perimeter, heaviest = _measure(labels, keys, int(labels.max()) + 1)
+    count = int(labels.max()) + 1
+    area, perimeter = areas_and_perimeters(labels, count)
+    heaviest = _heaviest_inner_arcs(labels, keys, count)
     coefficients: Array = perimeter**2 / (4 * np.pi * area) * heaviest / area
     return coefficients
 
@@ -45,21 +48,18 @@ def _inside(labels: Array, x: int, y: int) -> bool:
 
 
 @kernel
-def _measure(labels: Array, keys: Array, count: int) -> tuple[Array, Array, Array]:
-    area, perimeter, heaviest = np.zeros(count), np.zeros(count), np.zeros(count)
+def _heaviest_inner_arcs(labels: Array, keys: Array, count: int) -> Array:
+    heaviest = np.zeros(count)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             region = labels[y, x]
             if region < 0:
                 continue
-            area[region] += 1
-            perimeter[region] += 4
             for direction in range(keys.shape[2]):
                 dx, dy = STEPS[direction]
                 if _inside(labels, x + dx, y + dy) and labels[y + dy, x + dx] == region:
                     heaviest[region] = max(heaviest[region], weight_of(keys[y, x, direction]))
-                    perimeter[region] -= 2 * (direction < 2)
-    return area, perimeter, heaviest
+    return heaviest
 
 
 @kernel

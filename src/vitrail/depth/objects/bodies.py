@@ -8,7 +8,9 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.depth.objects.convexity import Contacts
 from vitrail.depth.objects.facets import Facets
-from vitrail.depth.objects.fusion import totals
+from vitrail.regions.label_operations import (
+    totals,
+)
 from vitrail.regions.union_find import roots_of
 
 SMOOTH = math.radians(20)  # A concave bend below this is no edge.
@@ -40,7 +42,8 @@ def join_convex(facets: Facets, contacts: Contacts, colours: Array) -> tuple[Arr
 def _curved(facets: Facets, contacts: Contacts, colours: Array) -> Array:
     """Which concave borders only divide a curved surface, whose facets are as narrow as the noise allows."""
     first, second = contacts.pairs.T
-    centres, planes = facets.centres, facets.planes
+    centres = facets.centres
+    planes = facets.planes
     off = [
         np.abs((planes[i, :2] * centres[j, :2]).sum(axis=1) + planes[i, 2] - centres[j, 2]) / planes[i, 3]
         for i, j in ((first, second), (second, first))
@@ -57,10 +60,12 @@ def join(pairs: Array, evidence: Array, area: Array) -> Array:
 
     Summing is what keeps a stack apart: one flush side does not outweigh a concave edge along another.
     """
-    sizes, body = area.tolist(), np.arange(len(area))
+    sizes = area.tolist()
+    body = np.arange(len(area))
     borders: list[dict[int, float]] = [{} for _ in sizes]
     for (i, j), value in zip(pairs.tolist(), evidence.tolist(), strict=True):
-        borders[i][j] = borders[j][i] = borders[i].get(j, 0) + value
+        borders[i][j] = borders[i].get(j, 0) + value
+        borders[j][i] = borders[i][j]
     queue = [
         (-value, i, j) for i, row in enumerate(borders) for j, value in row.items() if i < j and value > 0
     ]
@@ -75,7 +80,9 @@ def join(pairs: Array, evidence: Array, area: Array) -> Array:
         for other, value in borders[j].items():
             del borders[other][j]
             if other != i:
-                total = borders[i][other] = borders[other][i] = borders[i].get(other, 0) + value
+                total = borders[i].get(other, 0) + value
+                borders[i][other] = total
+                borders[other][i] = total
                 if total > 0:
                     heapq.heappush(queue, (-total, i, other))
         borders[j] = {}

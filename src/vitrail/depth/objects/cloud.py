@@ -13,13 +13,21 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
 from vitrail.depth.camera import Camera
+from vitrail.depth.plane_fit import Sums, fit_plane, no_points, with_point
 
 CELLS = 80_000  # About how many cells the grid has, so that thresholds mean the same at any resolution.
 OBJECT_CELLS = 30  # The fewest in which an object shows.
 BLOCK = 8  # Cells: the side of the blocks in which noise is measured.
 LEAST_NOISE = 0.3  # Of a cell's width in space: no surface is taken to be flatter than this.
 LEAST_DISPARITY = 0.12  # Pixels: nor, for a stereo camera, flatter than this.
-WIDE_SHARE, WIDE_WEIGHT = 0.1, 0.8
+MIN_BLOCKS = 8  # The fewest from which noise is measured.
+FINE_QUANTILE = 0.4  # The share of the small blocks that are taken to be flat but for noise.
+WIDE_QUANTILE = 0.1  # The same for wide blocks.
+WIDE_STRIDE = 3  # Cells between the samples of a wide block.
+WIDE_WEIGHT = 0.8
+MIN_DEPTH_RATIO = 1.05  # Between the far and the near half, for the noise's growth to show.
+JUMP_DEVIATIONS = 3  # Of noise, which a jump must pass as well.
+NORMAL_RIDGE = 0.01
 STEEPEST = 5.0  # The change in depth, in cell widths, that a slanted surface may make from cell to cell.
 
 
@@ -58,7 +66,9 @@ def cloud_of(w: Array, measured: Array, rays: Array, camera: Camera, step: int) 
     x, y = np.nan_to_num(rays)
     pitch = _pitch(camera, step)
     # Stereo errs over wide patches, which small blocks miss. Large ones hold more edges, so fewer count.
-    noise = np.maximum(_noise(measured, w, 1, 0.4), WIDE_WEIGHT * _noise(measured, w, 3, WIDE_SHARE))
+    noise = np.maximum(
+        _noise(measured, w, 1, FINE_QUANTILE), WIDE_WEIGHT * _noise(measured, w, WIDE_STRIDE, WIDE_QUANTILE)
+    )
     least = LEAST_DISPARITY / (camera.fx * camera.baseline) if camera.baseline else 0
     return Cloud(x, y, w, np.maximum(noise, (np.float32(LEAST_NOISE * pitch) * w).clip(least)), pitch)
 
@@ -73,23 +83,36 @@ def _noise(measured: Array, w: Array, stride: int, share: float) -> Array:
     The power is 0 for a sensor that triangulates, and 2 for one whose noise in metres is even.
     """
     measured = measured[::stride, ::stride]
-    rows, columns = measured.shape[0] // BLOCK, measured.shape[1] // BLOCK
+    rows = measured.shape[0] // BLOCK
+    columns = measured.shape[1] // BLOCK
     tiles = measured[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
     blocks = tiles.swapaxes(1, 2).reshape(-1, BLOCK**2)
     blocks = blocks[np.count_nonzero(blocks, axis=1) > BLOCK**2 / 2].astype(np.float64)
-    if len(blocks) < 8:
+    if len(blocks) < MIN_BLOCKS:
         return np.zeros_like(w)
     known = (blocks > 0).astype(np.float64)
-    terms = np.column_stack([np.ones(BLOCK**2), *np.divmod(np.arange(BLOCK**2), BLOCK)])
-    squares = (known @ (terms[:, :, None] * terms[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
-    planes = np.linalg.solve(squares, (blocks @ terms)[..., None])[..., 0]
+    y, x = np.divmod(np.arange(BLOCK**2), BLOCK)
     count = known.sum(axis=1)
-    misfit = np.sqrt(((blocks - planes @ terms.T) ** 2 * known).sum(axis=1) / (count - 3))
+    sums = Sums(
+        count,
+        known @ x,
+        known @ y,
+        blocks.sum(axis=1),
+        known @ (x * x),
+        known @ (x * y),
+        known @ (y * y),
+        blocks @ x,
+        blocks @ y,
+    )
+    fitted = np.column_stack(fit_plane(sums, 0)) @ [x, y, np.ones(BLOCK**2)]
+    misfit = np.sqrt(((blocks - fitted) ** 2 * known).sum(axis=1) / (count - 3))
     level = blocks.sum(axis=1) / count
     halves = np.array_split(np.argsort(level), 2)
     far, near = (float(level[half[len(half) // 2]]) for half in halves)
     quiet, loud = (float(np.sort(misfit[half])[int(share * len(half))]) + 1e-12 for half in halves)
-    power = min(max(math.log(loud / quiet) / math.log(near / far), 0), 2) if near > 1.05 * far else 0
+    power = (
+        min(max(math.log(loud / quiet) / math.log(near / far), 0), 2) if near > MIN_DEPTH_RATIO * far else 0
+    )
     noise: Array = math.sqrt(quiet * loud) * (w / math.sqrt(far * near)) ** power
     return noise
 
@@ -101,15 +124,18 @@ def _cell_means(depth: Array, step: int, spread: float) -> Array:
     w = np.zeros((-(-height // step), -(-width // step)), np.float32)
     for row in range(w.shape[0]):
         for column in range(w.shape[1]):
-            top, left = row * step, column * step
+            top = row * step
+            left = column * step
             anchor = depth[min(top + step // 2, height - 1), min(left + step // 2, width - 1)]
-            total, count = 0.0, 0
+            total = 0.0
+            count = 0
             for v in range(top, min(top + step, height)):
                 for u in range(left, min(left + step, width)):
                     z = depth[np.uint64(v), np.uint64(u)]
                     anchor = anchor if anchor > 0 else z
                     if z > 0 and abs(z - anchor) < 2 * spread * anchor:
-                        total, count = total + z, count + 1
+                        total += z
+                        count += 1
             w[row, column] = count / total if count else 0
     return w
 
@@ -117,7 +143,7 @@ def _cell_means(depth: Array, step: int, spread: float) -> Array:
 @inline
 def jump_limit(cloud: Cloud, row: int, column: int) -> float:
     """The paper's t_J, as a change in w between neighbouring cells."""
-    limit: float = STEEPEST * cloud.pitch * cloud.w[row, column] + 3 * cloud.noise[row, column]
+    limit: float = STEEPEST * cloud.pitch * cloud.w[row, column] + JUMP_DEVIATIONS * cloud.noise[row, column]
     return limit
 
 
@@ -132,26 +158,24 @@ def normals(cloud: Cloud, radius: int) -> Array:
             if centre == 0:
                 continue
             limit = np.float32(jump_limit(cloud, row, column))
-            n = su = sv = sw = uu = uv = vv = uw = vw = np.float32(0)
+            sums = no_points()
             for r in range(max(row - radius, 0), min(row + radius + 1, height)):
                 for c in range(max(column - radius, 0), min(column + radius + 1, width)):
                     change = cloud.w[np.uint64(r), np.uint64(c)] - centre
                     if abs(change) < limit:
-                        u, v = np.float32(c - column), np.float32(r - row)
-                        n, su, sv, sw = n + np.float32(1), su + u, sv + v, sw + change
-                        uu, uv, vv, uw, vw = (
-                            uu + u * u,
-                            uv + u * v,
-                            vv + v * v,
-                            uw + u * change,
-                            vw + v * change,
-                        )
-            ridge = np.float32(0.01)
-            uu, uv, vv = n * uu - su * su + ridge, n * uv - su * sv, n * vv - sv * sv + ridge
-            uw, vw, scale = n * uw - su * sw, n * vw - sv * sw, 1 / ((uu * vv - uv * uv) * cloud.pitch)
-            a, b = (uw * vv - vw * uv) * scale, (vw * uu - uw * uv) * scale
+                        sums = with_point(sums, float(c - column), float(r - row), change)
+            across, down, _ = fit_plane(sums, NORMAL_RIDGE / sums.count**2)
+            a = across / cloud.pitch
+            b = down / cloud.pitch
             depthward = centre - a * cloud.x[row, column] - b * cloud.y[row, column]
             unit = -1 / np.sqrt(a * a + b * b + depthward * depthward)
-            found[row, column, 0], found[row, column, 1] = a * unit, b * unit
+            found[row, column, 0] = a * unit
+            found[row, column, 1] = b * unit
             found[row, column, 2] = depthward * unit
     return found
+
+
+def points_of(cloud: Cloud, cells: Array) -> Array:
+    """(n, 3) metres at flat indices of the grid."""
+    x, y, w = (channel.ravel()[cells].astype(np.float64) for channel in (cloud.x, cloud.y, cloud.w))
+    return np.column_stack([x / w, y / w, 1 / w])

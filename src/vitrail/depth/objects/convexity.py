@@ -49,25 +49,33 @@ def contacts_of(cloud: Cloud, facets: Facets) -> Contacts:
 def _sides(cloud: Cloud, labels: Array, planes: Array) -> Array:
     """For each side between two facets: the labels, if they touch, which is ahead, and the fall in slope."""
     height, width = labels.shape
-    sides, count = np.empty((2 * labels.size, 5)), 0
+    sides = np.empty((2 * labels.size, 5))
+    count = 0
     for row in range(height):
         for column in range(width):
             here = labels[row, column]
             for down in range(2 if here >= 0 else 0):
-                r, c, apart = row + down, column + 1 - down, 1
+                r = row + down
+                c = column + 1 - down
+                apart = 1
                 while r < height and c < width and cloud.w[r, c] == 0 and apart <= SHADOW:
-                    r, c, apart = r + down, c + 1 - down, apart + 1
+                    r += down
+                    c = c + 1 - down
+                    apart += 1
                 if r == height or c == width or labels[r, c] < 0 or labels[r, c] == here:
                     continue
                 there = labels[r, c]
-                a, b = planes[here, 0] - planes[there, 0], planes[here, 1] - planes[there, 1]
-                x, y = (cloud.x[row, column] + cloud.x[r, c]) / 2, (cloud.y[row, column] + cloud.y[r, c]) / 2
+                a = planes[here, 0] - planes[there, 0]
+                b = planes[here, 1] - planes[there, 1]
+                x = (cloud.x[row, column] + cloud.x[r, c]) / 2
+                y = (cloud.y[row, column] + cloud.y[r, c]) / 2
                 gap = a * x + b * y + planes[here, 2] - planes[there, 2]
                 allowed = STEP * np.sqrt(planes[here, 3] ** 2 + planes[there, 3] ** 2)
                 allowed += (SLACK + (apart - 1) / 2) * cloud.pitch * np.sqrt(a * a + b * b)
                 change = cloud.w[row, column] - cloud.w[r, c]
                 touching = abs(gap) < allowed and abs(change) < apart * jump_limit(cloud, row, column)
-                sides[count, 0], sides[count, 1] = min(here, there), max(here, there)
+                sides[count, 0] = min(here, there)
+                sides[count, 1] = max(here, there)
                 sides[count, 2] = touching
                 sides[count, 3] = 0 if touching else 1 if (change > 0) == (here < there) else -1
                 sides[count, 4] = (b if down else a) * (1 if touching else 0.01)

@@ -7,7 +7,13 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
 from vitrail.depth.objects.cloud import Cloud
-from vitrail.depth.objects.fusion import DOWN, RIGHT, relabel, split
+from vitrail.depth.plane_fit import Sums, fit_plane
+from vitrail.regions.label_operations import (
+    DOWN,
+    RIGHT,
+    connected_pieces,
+    relabel,
+)
 from vitrail.regions.union_find import find_root
 
 TILE = 6  # Cells: no first patch is larger, so none can run round a soft edge.
@@ -16,6 +22,10 @@ WARP = 0.012  # And how much of the facet's extent, since sensors bend large pla
 JITTER = 0.3  # Cells by which a measurement may be displaced sideways.
 MIN_FACET = 12  # Cells.
 REACH = 3.5  # How many deviations a cell may lie off the plane of a facet that takes it in.
+RIDGE = 0.002  # Squared cells: a single row of cells fixes only one gradient.
+MERGE_STAGES = (0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1.0)  # The tolerance of each pass, as a share of FLATNESS.
+BORDER_PASSES = 4
+SMOOTHING = 0.5  # Deviations of noise that each neighbouring cell of a facet counts for it.
 
 # The columns of a table of moments.
 N, X, Y, W, XX, XY, YY, XW, YW, WW, NOISE = range(11)
@@ -40,7 +50,8 @@ class Facets(NamedTuple):
     @property
     def field(self) -> Array:
         """The area, in x times y, of the parallelogram that is spread as widely as each facet."""
-        (x, y, _), (xx, xy, yy) = self.centres.T, self.moments[:, XX : YY + 1].T / self.area
+        x, y, _ = self.centres.T
+        xx, xy, yy = self.moments[:, XX : YY + 1].T / self.area
         field: Array = 12 * np.sqrt(np.maximum((xx - x * x) * (yy - y * y) - (xy - x * y) ** 2, 0))
         return field
 
@@ -58,18 +69,20 @@ def facets_of(cloud: Cloud, labels: Array) -> Facets:
 
 
 def find_facets(cloud: Cloud, regions: Array, unbroken: Array, smooth: Array) -> Facets:
-    """Merge small smooth patches of the regions while they stay flat, then settle the edges."""
+    """Merge small smooth patches of the regions while they stay flat, then refine their borders."""
     within_tiles = smooth.copy()
     within_tiles[:, TILE - 1 :: TILE] &= DOWN
     within_tiles[TILE - 1 :: TILE] &= RIGHT
-    patches = split(regions, within_tiles)
+    patches = connected_pieces(regions, within_tiles)
     moments = _moments(cloud, patches, int(patches.max()) + 1)
     roots = _merge_flat(moments, _neighbours(patches, unbroken, moments), cloud.pitch)
     large = (roots == np.arange(len(roots))) & (moments[:, N] >= MIN_FACET)
     labels = relabel(patches, np.where(large, np.cumsum(large) - 1, -1)[roots])
-    labels = _settle(cloud, labels, regions, planes_of(moments[large], cloud.pitch))
+    labels = _refine_borders(cloud, labels, regions, planes_of(moments[large], cloud.pitch))
     # What no facet took in is curved or rough: it stays, in pieces that no jump divides.
-    return facets_of(cloud, split(np.where(regions >= 0, labels + np.int32(1), np.int32(-1)), unbroken))
+    return facets_of(
+        cloud, connected_pieces(np.where(regions >= 0, labels + np.int32(1), np.int32(-1)), unbroken)
+    )
 
 
 @kernel
@@ -78,8 +91,10 @@ def _moments(cloud: Cloud, labels: Array, count: int) -> Array:
     for row in range(labels.shape[0]):
         for column in range(labels.shape[1]):
             if labels[row, column] >= 0:
-                x, y = np.float64(cloud.x[row, column]), np.float64(cloud.y[row, column])
-                w, noise = np.float64(cloud.w[row, column]), np.float64(cloud.noise[row, column])
+                x = np.float64(cloud.x[row, column])
+                y = np.float64(cloud.y[row, column])
+                w = np.float64(cloud.w[row, column])
+                noise = np.float64(cloud.noise[row, column])
                 terms = 1.0, x, y, w, x * x, x * y, y * y, x * w, y * w, w * w, noise * noise
                 for place in range(NOISE + 1):
                     moments[np.uint32(labels[row, column]), place] += terms[place]
@@ -89,16 +104,23 @@ def _moments(cloud: Cloud, labels: Array, count: int) -> Array:
 @inline
 def _plane(m: Array, i: int, j: int, pitch: float) -> tuple[float, float, float, float]:
     """The plane through labels i and j together, and the variance about it that a flat surface would have."""
-    share = 1 / (m[i, N] + m[j, N])
-    x, y, w = (m[i, X] + m[j, X]) * share, (m[i, Y] + m[j, Y]) * share, (m[i, W] + m[j, W]) * share
-    ridge = 0.002 * pitch**2  # A single row of cells fixes only one slope.
-    xx, yy = (m[i, XX] + m[j, XX]) * share - x * x + ridge, (m[i, YY] + m[j, YY]) * share - y * y + ridge
-    xy = (m[i, XY] + m[j, XY]) * share - x * y
-    xw, yw = (m[i, XW] + m[j, XW]) * share - x * w, (m[i, YW] + m[j, YW]) * share - y * w
-    scale = 1 / (xx * yy - xy * xy)
-    a, b = (xw * yy - yw * xy) * scale, (yw * xx - xw * xy) * scale
+    sums = Sums(
+        m[i, N] + m[j, N],
+        m[i, X] + m[j, X],
+        m[i, Y] + m[j, Y],
+        m[i, W] + m[j, W],
+        m[i, XX] + m[j, XX],
+        m[i, XY] + m[j, XY],
+        m[i, YY] + m[j, YY],
+        m[i, XW] + m[j, XW],
+        m[i, YW] + m[j, YW],
+    )
+    ridge = RIDGE * pitch**2
+    a, b, c = fit_plane(sums, ridge)
+    share = 1 / sums.count
+    squared_extent = (sums.xx + sums.yy - (sums.x**2 + sums.y**2) * share) * share + 2 * ridge
     variance = (m[i, NOISE] + m[j, NOISE]) * share + (JITTER * pitch) ** 2 * (a * a + b * b)
-    return a, b, w - a * x - b * y, variance + (WARP / FLATNESS * w) ** 2 * (xx + yy)
+    return a, b, c, variance + (WARP / FLATNESS * sums.w * share) ** 2 * squared_extent
 
 
 @inline
@@ -139,7 +161,10 @@ def planes_of(moments: Array, pitch: float) -> Array:
     """The plane of each row of moments, and the deviation to expect from it."""
     planes = np.empty((len(moments), 4))
     for label in range(len(moments)):
-        planes[label, 0], planes[label, 1], planes[label, 2], variance = _plane(moments, label, label, pitch)
+        a, b, c, variance = _plane(moments, label, label, pitch)
+        planes[label, 0] = a
+        planes[label, 1] = b
+        planes[label, 2] = c
         planes[label, 3] = np.sqrt(variance)
     return planes
 
@@ -147,7 +172,8 @@ def planes_of(moments: Array, pitch: float) -> Array:
 @kernel
 def _neighbours(patches: Array, unbroken: Array, moments: Array) -> Array:
     """Pairs of linked patches, with most repeats left out. Single cells fit any plane, so they wait."""
-    pairs, count = np.empty((2 * patches.size, 2), np.uint32), 0
+    pairs = np.empty((2 * patches.size, 2), np.uint32)
+    count = 0
     latest = np.full((len(moments), 2), -1, np.int32)
     for row in range(patches.shape[0]):
         for column in range(patches.shape[1]):
@@ -159,7 +185,9 @@ def _neighbours(patches: Array, unbroken: Array, moments: Array) -> Array:
                         there >= 0 and there != here and there != latest[here, 0] and there != latest[here, 1]
                     )
                     if new and min(moments[here, N], moments[there, N]) > 2:
-                        pairs[count, 0], pairs[count, 1], latest[here, down] = here, there, there
+                        pairs[count, 0] = here
+                        pairs[count, 1] = there
+                        latest[here, down] = there
                         count += 1
     return pairs[:count]
 
@@ -167,13 +195,15 @@ def _neighbours(patches: Array, unbroken: Array, moments: Array) -> Array:
 @kernel
 def _merge_flat(moments: Array, pairs: Array, pitch: float) -> Array:
     """Each patch's root, whose moments become its set's. The tolerance rises, so the best go first."""
-    parent, count = np.empty(len(moments), np.uint32), len(pairs)
+    parent = np.empty(len(moments), np.uint32)
+    count = len(pairs)
     for patch in range(len(moments)):
         parent[patch] = patch
-    for stage in (0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1.0):
+    for stage in MERGE_STAGES:
         left = 0
         for index in range(count):
-            i, j = find_root(parent, pairs[index, 0]), find_root(parent, pairs[index, 1])
+            i = find_root(parent, pairs[index, 0])
+            j = find_root(parent, pairs[index, 1])
             if i == j:
                 continue
             if _unevenness(moments, i, j, pitch) < (stage * FLATNESS) ** 2:
@@ -181,7 +211,9 @@ def _merge_flat(moments: Array, pairs: Array, pitch: float) -> Array:
                 for place in range(NOISE + 1):
                     moments[min(i, j), place] += moments[max(i, j), place]
             else:
-                pairs[left, 0], pairs[left, 1], left = i, j, left + 1
+                pairs[left, 0] = i
+                pairs[left, 1] = j
+                left += 1
         count = left
     for patch in range(len(moments)):
         parent[patch] = parent[parent[patch]]
@@ -189,15 +221,18 @@ def _merge_flat(moments: Array, pairs: Array, pitch: float) -> Array:
 
 
 @kernel
-def _settle(cloud: Cloud, labels: Array, regions: Array, planes: Array) -> Array:
+def _refine_borders(cloud: Cloud, labels: Array, regions: Array, planes: Array) -> Array:
     """A few times over, give each cell on an edge to the neighbouring facet whose plane it lies nearest."""
     height, width = labels.shape
-    for _ in range(4):
+    for _ in range(BORDER_PASSES):
         before = labels.copy()
         for row in range(height):
-            above, below = max(row - 1, 0), min(row + 1, height - 1)
+            above = max(row - 1, 0)
+            below = min(row + 1, height - 1)
             for column in range(width):
-                own, left, right = before[row, column], max(column - 1, 0), min(column + 1, width - 1)
+                own = before[row, column]
+                left = max(column - 1, 0)
+                right = min(column + 1, width - 1)
                 around = (
                     own,
                     before[row, left],
@@ -207,7 +242,9 @@ def _settle(cloud: Cloud, labels: Array, regions: Array, planes: Array) -> Array
                 )
                 if regions[row, column] < 0 or own == around[1] == around[2] == around[3] == around[4]:
                     continue
-                x, y, w = cloud.x[row, column], cloud.y[row, column], cloud.w[row, column]
+                x = cloud.x[row, column]
+                y = cloud.y[row, column]
+                w = cloud.w[row, column]
                 least = np.inf
                 for label in around:
                     if label >= 0:
@@ -218,7 +255,8 @@ def _settle(cloud: Cloud, labels: Array, regions: Array, planes: Array) -> Array
                             + (label == around[3])
                             + (label == around[4])
                         )
-                        cost = off - 0.5 * company * cloud.noise[row, column]
+                        cost = off - SMOOTHING * company * cloud.noise[row, column]
                         if cost < least and (label == own or off < REACH * planes[label, 3]):
-                            labels[row, column], least = label, cost
+                            labels[row, column] = label
+                            least = cost
     return labels

@@ -13,6 +13,7 @@ from vitrail.core.image import ImageLike, as_rgb
 from vitrail.depth.camera import Camera, Unit
 from vitrail.depth.inputs import MapLike, as_metres, sized_map
 from vitrail.depth.objects.bodies import facet_colours, join_convex
+from vitrail.depth.objects.boxes import Box, oriented_boxes
 from vitrail.depth.objects.cloud import Cloud, cloud_of, grid_rays, grid_step, inverse_depth, normals
 from vitrail.depth.objects.convexity import contacts_of
 from vitrail.depth.objects.facets import Facets, facets_of, find_facets
@@ -22,19 +23,22 @@ from vitrail.depth.objects.fusion import (
     fill,
     is_smooth,
     links,
-    links_within,
     prune,
-    relabel,
-    split,
-    totals,
 )
-from vitrail.depth.objects.graphs import object_graphs, oriented_boxes
-from vitrail.depth.objects.masks import bounding_boxes, to_pixels
 from vitrail.depth.objects.occlusion import Bodies, reunite
-from vitrail.depth.objects.planes import Plane, find_supports, without_ripples
-from vitrail.depth.objects.scene import Frame, Scene, SceneObject
+from vitrail.depth.objects.scene import Scene, SceneArrays, SceneObject
+from vitrail.depth.objects.supports import Plane, find_supports, without_ripples
+from vitrail.depth.objects.surface_graphs import object_graphs
+from vitrail.depth.objects.upsampling import to_pixels
 from vitrail.formats.label_maps import read_labels
 from vitrail.graphs.attributed import AttributedGraph
+from vitrail.regions.label_operations import (
+    bounding_boxes,
+    connected_pieces,
+    links_within,
+    relabel,
+    totals,
+)
 from vitrail.regions.segmentation import Segmentation
 from vitrail.regions.segmenting import segment
 
@@ -43,7 +47,7 @@ LEAST_OBJECT = 12  # And the pixels that it needs in a tiny one.
 MAJORITY = 0.8  # The share of a region's measured cells that one object needs to be given its holes.
 
 
-class Grouping(NamedTuple):
+class GridObjects(NamedTuple):
     """A method's result on the grid."""
 
     objects: Array
@@ -101,21 +105,23 @@ def group(
     if wanted is not None:
         labels *= wanted
     graphs = object_graphs(filled, lab, colour_regions, found.smooth_links, objects)
-    boxes = oriented_boxes(filled, found.facets, objects, [plane.normal for plane in found.supports])
-    return _scene(Frame(rgb.copy(), metres, labels, camera), graphs, boxes, found.supports)
+    boxes = oriented_boxes(
+        filled, found.facets, objects, found.supports[0].normal if found.supports else None
+    )
+    return _scene(SceneArrays(rgb.copy(), metres, labels, camera), graphs, boxes, found.supports)
 
 
-def _fused_regions(cloud: Cloud, regions: Array) -> Grouping:
+def _fused_regions(cloud: Cloud, regions: Array) -> GridObjects:
     """The paper's steps: split smooth regions at jumps and curvature, sort again, and attach the detail."""
     _, smooth_links = _links(cloud)
     whole = relabel(regions, is_smooth(regions)) == 0
-    pieces = split(regions, np.where(whole, links_within(regions), smooth_links))
+    pieces = connected_pieces(regions, np.where(whole, links_within(regions), smooth_links))
     smooth = is_smooth(pieces)
     parent = attach_detail(cloud, pieces, smooth, np.zeros(len(smooth), np.int64))
-    return Grouping(relabel(pieces, parent), facets_of(cloud, pieces), smooth_links, [])
+    return GridObjects(relabel(pieces, parent), facets_of(cloud, pieces), smooth_links, [])
 
 
-def _convex_bodies(measured: Array, filled: Cloud, regions: Array, lab: Array, least: float) -> Grouping:
+def _convex_bodies(measured: Array, filled: Cloud, regions: Array, lab: Array, least: float) -> GridObjects:
     """Facets, less the supporting planes, joined into bodies, to which the detail is attached."""
     # A wide hole is filled with depth that continues no plane, so it gets its label only afterwards.
     narrow = cv2.morphologyEx(np.sign(measured), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
@@ -132,7 +138,7 @@ def _convex_bodies(measured: Array, filled: Cloud, regions: Array, lab: Array, l
     holes = (filled.w > 0) & (cloud.w == 0)
     objects = _with_holes(relabel(facets.labels, body), regions, cloud.w > 0, holes)
     beside_holes = cv2.dilate(holes.view(np.uint8), np.ones((3, 3), np.uint8))
-    return Grouping(objects, facets, smooth_links | beside_holes * links_within(objects), supports)
+    return GridObjects(objects, facets, smooth_links | beside_holes * links_within(objects), supports)
 
 
 def _with_detail(
@@ -141,7 +147,7 @@ def _with_detail(
     """Let the facets of bodies too small to stand alone vote among those that no jump parts them from."""
     own = np.arange(len(body))
     labels = relabel(facets.labels, np.where(background, -1, own))
-    family = np.rint(totals(facets.labels, split(np.minimum(labels, 0), unbroken)) / facets.area)
+    family = np.rint(totals(facets.labels, connected_pieces(np.minimum(labels, 0), unbroken)) / facets.area)
     large = ~background & (np.bincount(body, facets.area)[body] >= least)
     parent = attach_detail(cloud, labels, large, family)
     # Where there is nothing but detail, as on a plant, the whole cluster is one body.
@@ -151,11 +157,13 @@ def _with_detail(
 
 def _with_holes(objects: Array, regions: Array, known: Array, holes: Array) -> Array:
     """Give the filled cells of a region to the object that holds nearly all of its measured ones."""
-    inside, span = (objects >= 0) & (regions >= 0), int(objects.max()) + 1
+    inside = (objects >= 0) & (regions >= 0)
+    span = int(objects.max()) + 1
     keys, votes = np.unique(regions[inside].astype(np.int64) * span + objects[inside], return_counts=True)
     region, label = np.divmod(keys, max(span, 1))
     measured = totals(regions, known)
-    clear, owner = votes >= MAJORITY * measured[region], np.full(len(measured), -1)
+    clear = votes >= MAJORITY * measured[region]
+    owner = np.full(len(measured), -1)
     owner[region[clear]] = label[clear]
     return np.where(holes, relabel(regions, owner), objects)
 
@@ -166,7 +174,7 @@ def _links(cloud: Cloud) -> tuple[Array, Array]:
     return links(cloud, normals(cloud, 2), 0.15 + 0.3 * float(roughness))
 
 
-def _selected(found: Grouping, cloud: Cloud, depth_range: tuple[float, float], least: float) -> Array:
+def _selected(found: GridObjects, cloud: Cloud, depth_range: tuple[float, float], least: float) -> Array:
     """The objects that are large enough and in range, numbered from the largest."""
     objects = prune(found.objects, cloud.w, depth_range, 0)
     area = totals(objects)
@@ -177,9 +185,9 @@ def _selected(found: Grouping, cloud: Cloud, depth_range: tuple[float, float], l
 
 
 def _scene(
-    frame: Frame,
+    frame: SceneArrays,
     graphs: list[AttributedGraph],
-    boxes: list[tuple[Array, Array, Array]],
+    boxes: list[Box],
     supports: list[Plane],
 ) -> Scene:
     windows = bounding_boxes(frame.labels, len(graphs))
@@ -216,7 +224,9 @@ def _colour_regions(
     rows, columns = (np.minimum(np.arange(0, side, step) + step // 2, side - 1) for side in labels.shape)
     cells = labels[np.ix_(rows, columns)]
     numbers = np.unique(cells, return_inverse=True)[1].reshape(cells.shape)
-    return split(contiguous(np.where(cells < 0, -1, numbers), np.int32), links_within(cells)), labels >= 0
+    return connected_pieces(
+        contiguous(np.where(cells < 0, -1, numbers), np.int32), links_within(cells)
+    ), labels >= 0
 
 
 def _check(camera: Camera, depth_range: tuple[float, float], min_pixels: int | None, method: str) -> None:

@@ -12,9 +12,11 @@ from vitrail.depth.objects.facets import FLATNESS, Facets, planes_of, unevenness
 from vitrail.regions.union_find import find_root, roots_of
 
 HOLLOW = 0.5  # The least length of curved borders in a hollow, over the square root of its area.
-SAME_COLOUR, LIKE_COLOUR = 10.0, 25.0  # Distances in Lab.
+SAME_COLOUR = 10.0  # Distances in Lab.
+LIKE_COLOUR = 25.0
 PARALLEL = math.radians(20)
-MIN_FACE, MAX_FACES = 40, 100  # The cells that a facet needs to be joined across a gap, and how many may be.
+MIN_FACE = 40  # The cells that a facet needs to be joined across a gap, and how many may be.
+MAX_FACES = 100
 MAIN_FACE = 0.15  # And the share of its body that it needs.
 
 
@@ -65,9 +67,12 @@ def _between(body: Array, contacts: Contacts) -> tuple[Array, Array, Array, Arra
 
 def _join_hollows(bodies: Bodies, contacts: Contacts, dished: Array) -> Bodies:
     """Join the inside of a bowl or cup to its front wall, which is near and hides it or has its colour."""
-    body, size, (x, y, w) = bodies.body, bodies.size, bodies.facets.centres.T
+    body = bodies.body
+    size = bodies.size
+    x, y, w = bodies.facets.centres.T
     places = np.column_stack([x / w, y / w, 1 / w])
-    middle, colour = bodies.means(places), bodies.means(bodies.colours)
+    middle = bodies.means(places)
+    colour = bodies.means(bodies.colours)
     offsets = places - middle[body]
     # The normals of a convex body point away from its middle, and those of a hollow one towards it.
     outward = bodies.means(offsets * bodies.facets.normals).sum(axis=1)
@@ -91,7 +96,8 @@ def _join_enclosed(bodies: Bodies, contacts: Contacts) -> Bodies:
     enclosed = (length > 0.85 * around) & (-0.8 * length < hides) & (hides < -0.2 * length)
     enclosed &= ~background[outer] & (bodies.size[inner] < bodies.size[outer])
     if background.any():  # A thin bottom lies in the table's plane, and only its colour tells it from a hole.
-        ground, wall = np.average(colours, 0, facets.area * background), bodies.means(colours)[outer]
+        ground = np.average(colours, 0, facets.area * background)
+        wall = bodies.means(colours)[outer]
         nearer = np.linalg.norm(colours[inner] - wall, axis=1) < np.linalg.norm(
             colours[inner] - ground, axis=1
         )

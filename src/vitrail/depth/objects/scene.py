@@ -11,7 +11,7 @@ from vitrail.formats.pictures import for_notebook
 from vitrail.graphs.attributed import AttributedGraph
 
 
-class Frame(NamedTuple):
+class SceneArrays(NamedTuple):
     """The arrays that a scene and its objects share."""
 
     colour: Array
@@ -39,23 +39,23 @@ class SceneObject:
     extent: Array
     axes: Array
     graph: AttributedGraph
-    _frame: Frame
+    _arrays: SceneArrays
 
     @property
     def mask(self) -> Array:
         """(h, w) bool."""
-        mask: Array = self._frame.labels == self.label
+        mask: Array = self._arrays.labels == self.label
         return mask
 
     @property
     def points(self) -> Array:
         """(n, 3) float32 metres, one for each pixel of the mask, row by row."""
-        return self._frame.camera.points(self._frame.depth, self.mask)
+        return self._arrays.camera.points(self._arrays.depth, self.mask)
 
     @property
     def colours(self) -> Array:
         """(n, 3) uint8 RGB of the points."""
-        colours: Array = self._frame.colour[self.mask]
+        colours: Array = self._arrays.colour[self.mask]
         return colours
 
     def to_dict(self) -> dict[str, Any]:
@@ -74,10 +74,8 @@ class SceneObject:
         }
 
     def __repr__(self) -> str:
-        size, place = (
-            " x ".join(f"{side:.3f}" for side in self.extent),
-            ", ".join(f"{x:.3f}" for x in self.position),
-        )
+        size = " x ".join(f"{side:.3f}" for side in self.extent)
+        place = ", ".join(f"{x:.3f}" for x in self.position)
         return f"SceneObject({self.label}: {size} m at ({place}), {self.graph.vertex_count} surfaces)"
 
 

@@ -1,21 +1,30 @@
 """From measured disparities to a dense map: colour regions fill the holes and correct the edges."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.core.jit.decorators import inline, kernel
+from vitrail.core.jit.decorators import Scalar, inline, kernel
+from vitrail.depth.plane_fit import Coefficients, fit_plane, no_points, with_point
 from vitrail.regions.union_find import counting_order
 
 PLANE_TRIALS = 24
 PLANE_SAMPLES = 96
 PLANE_TOLERANCE = 1.0  # Pixels of disparity.
+PLANE_RIDGE = 100  # Squared pixels, added to the scatter of a plane's points.
+LEVEL_TRIALS = 3  # The first trials face the camera: a thin region fixes no gradient.
+SEQUENCE_STEPS = (0.8191725, 0.6710436, 0.5497005)  # Roberts' low-discrepancy sequence in three dimensions.
+MIN_POINTS = 8  # The measured pixels that a region needs for a plane.
+JUMP = 2  # Pixels of disparity: a greater difference is another surface.
 MIN_AGREEMENT = 0.7  # The share of a region's measured pixels that its plane must explain.
 MIN_MEASURED = 0.3  # The share of a region that must be measured.
-STRIP_ROWS, STRIP_COLUMNS = 12, 60  # The window, in pixels, from which the left border is extended.
-END_PIXELS = 6
+# The window, in pixels, from which the left border is extended.
+STRIP_ROWS = 12
+STRIP_COLUMNS = 60
+STRIP_POINTS = 60  # The samples that it needs.
+STRIP_AGREEMENT = 0.9  # And the share of them that one plane must explain.
+END_PIXELS = 6  # How far past a gap's end its disparity is read.
+COLOUR_DIFFERENCES = 3 * 255 + 1
 MEDIAN_RADIUS = 9  # Pixels.
 COLOUR_SCALE = 20.0  # The summed RGB difference at which a neighbour's vote falls to 1/e.
 FILLED_VOTE = 0.3  # The vote of a filled pixel, against 1 for a measured one.
@@ -32,7 +41,7 @@ def densify(measured: Array, rgb: Array, regions: Array) -> Array:
     if np.isnan(dense).any():  # Whole rows were empty.
         dense = fill_from_behind(dense.T.copy()).T.copy()
     window = np.ones((5, 5), np.uint8)
-    doubtful = (cv2.morphologyEx(dense, cv2.MORPH_GRADIENT, window) > 2) | ~trusted
+    doubtful = (cv2.morphologyEx(dense, cv2.MORPH_GRADIENT, window) > JUMP) | ~trusted
     votes = np.where(trusted, np.float32(1), np.float32(FILLED_VOTE))
     corrected: Array = cv2.medianBlur(colour_median(dense, rgb, votes, doubtful), 5)
     return corrected
@@ -41,39 +50,43 @@ def densify(measured: Array, rgb: Array, regions: Array) -> Array:
 @kernel
 def region_planes(measured: Array, order: Array, starts: Array) -> Array:
     """Each region's plane of disparity, drawn over the region; NaN where no plane explains it."""
-    width, values = measured.shape[1], measured.ravel()
+    width = measured.shape[1]
+    values = measured.ravel()
     planar = np.full(values.size, np.nan, np.float32)
     points = np.empty((values.size, 3), np.float32)
     for region in range(len(starts) - 1):
-        pixels, count = order[starts[region] : starts[region + 1]], 0
-        low, high = np.inf, -np.inf
+        pixels = order[starts[region] : starts[region + 1]]
+        count = 0
+        low = np.inf
+        high = -np.inf
         for pixel in pixels:
             if not np.isnan(values[pixel]):
-                points[count, 0], points[count, 1] = pixel % width, pixel // width
+                points[count, 0] = pixel % width
+                points[count, 1] = pixel // width
                 points[count, 2] = values[pixel]
-                low, high, count = min(low, values[pixel]), max(high, values[pixel]), count + 1
-        if count < max(8, MIN_MEASURED * len(pixels)):
+                low = min(low, values[pixel])
+                high = max(high, values[pixel])
+                count += 1
+        if count < max(MIN_POINTS, MIN_MEASURED * len(pixels)):
             continue
         plane = _refit(points, count, _consensus(points, count))
         if _agreement(points, count, plane) >= MIN_AGREEMENT:
             for pixel in pixels:
                 value = plane[0] * (pixel % width) + plane[1] * (pixel // width) + plane[2]
-                planar[pixel] = min(max(value, low - 2), high + 2)
+                planar[pixel] = min(max(value, low - JUMP), high + JUMP)
     return planar.reshape(measured.shape)
 
 
-Plane = tuple[float, float, float]
-
-
 @inline
-def _misfit(points: Array, index: int, plane: Plane) -> float:
+def _misfit(points: Array, index: int, plane: Coefficients) -> float:
     misfit: float = plane[0] * points[index, 0] + plane[1] * points[index, 1] + plane[2] - points[index, 2]
     return abs(misfit)
 
 
 @inline
-def _agreement(points: Array, count: int, plane: Plane) -> float:
-    agreeing = tried = 0
+def _agreement(points: Array, count: int, plane: Coefficients) -> float:
+    agreeing = 0
+    tried = 0
     for index in range(0, count, 1 + count // PLANE_SAMPLES):
         agreeing += _misfit(points, index, plane) <= PLANE_TOLERANCE
         tried += 1
@@ -81,43 +94,51 @@ def _agreement(points: Array, count: int, plane: Plane) -> float:
 
 
 @inline
-def _consensus(points: Array, count: int) -> Plane:
+def _consensus(points: Array, count: int) -> Coefficients:
     """RANSAC, with triples drawn from a low-discrepancy sequence so that every run gives the same plane."""
-    best, best_share = (0.0, 0.0, 0.0), -1.0
+    best = (0.0, 0.0, 0.0)
+    best_share = -1.0
     for trial in range(1, PLANE_TRIALS + 1):
-        a = int(trial * 0.8191725 % 1 * count)
-        b, c = int(trial * 0.6710436 % 1 * count), int(trial * 0.5497005 % 1 * count)
-        xb, yb, db = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]
-        xc, yc, dc = points[c, 0] - points[a, 0], points[c, 1] - points[a, 1], points[c, 2] - points[a, 2]
-        area, across, down = xb * yc - xc * yb, 0.0, 0.0
-        if trial > 3 and area != 0:  # The first trials face the camera: a thin region fixes no slope.
-            across, down = (db * yc - dc * yb) / area, (dc * xb - db * xc) / area
+        a = int(trial * SEQUENCE_STEPS[0] % 1 * count)
+        b = int(trial * SEQUENCE_STEPS[1] % 1 * count)
+        c = int(trial * SEQUENCE_STEPS[2] % 1 * count)
+        xb = points[b, 0] - points[a, 0]
+        yb = points[b, 1] - points[a, 1]
+        db = points[b, 2] - points[a, 2]
+        xc = points[c, 0] - points[a, 0]
+        yc = points[c, 1] - points[a, 1]
+        dc = points[c, 2] - points[a, 2]
+        area = xb * yc - xc * yb
+        across = 0.0
+        down = 0.0
+        if trial > LEVEL_TRIALS and area != 0:
+            across = (db * yc - dc * yb) / area
+            down = (dc * xb - db * xc) / area
         plane = across, down, points[a, 2] - across * points[a, 0] - down * points[a, 1]
         share = _agreement(points, count, plane)
         if share > best_share:
-            best, best_share = plane, share
+            best = plane
+            best_share = share
     return best
 
 
 @inline
-def _refit(points: Array, count: int, plane: Plane) -> Plane:
-    """Least squares on the points that agree with the plane, with slopes shrunk a little towards none."""
-    n = x = y = d = xx = xy = yy = xd = yd = 0.0
+def _refit(points: Array, count: int, plane: Coefficients) -> Coefficients:
+    """Least squares on the points that agree with the plane, with gradients shrunk a little towards none."""
+    sums = no_points()
     for index in range(count):
         if _misfit(points, index, plane) <= PLANE_TOLERANCE:
-            u, v, value = np.float64(points[index, 0]), np.float64(points[index, 1]), points[index, 2]
-            n, x, y, d = n + 1, x + u, y + v, d + value
-            xx, xy, yy, xd, yd = xx + u * u, xy + u * v, yy + v * v, xd + u * value, yd + v * value
-    xx, xy, yy = xx - x * x / n + 100, xy - x * y / n, yy - y * y / n + 100
-    xd, yd, determinant = xd - x * d / n, yd - y * d / n, xx * yy - xy * xy
-    across, down = (xd * yy - yd * xy) / determinant, (yd * xx - xd * xy) / determinant
-    return across, down, (d - across * x - down * y) / n
+            sums = with_point(
+                sums, np.float64(points[index, 0]), np.float64(points[index, 1]), points[index, 2]
+            )
+    return fit_plane(sums, PLANE_RIDGE / sums.count)
 
 
 @kernel
 def fill_from_behind(disparity: Array) -> Array:
     """Give each run of NaN in a row the farther of its two ends: what one camera misses lies behind."""
-    filled, width = disparity.copy(), disparity.shape[1]
+    filled = disparity.copy()
+    width = disparity.shape[1]
     for y in range(len(disparity)):
         x = 0
         while x < width:
@@ -125,7 +146,8 @@ def fill_from_behind(disparity: Array) -> Array:
             while x < width and np.isnan(disparity[y, x]):
                 x += 1
             if x > start:
-                before, after = _end(disparity, y, start - 1, -1), _end(disparity, y, x, 1)
+                before = _end(disparity, y, start - 1, -1)
+                after = _end(disparity, y, x, 1)
                 for column in range(start, x):
                     filled[y, column] = after if np.isnan(before) or after < before else before
             x += 1
@@ -139,7 +161,7 @@ def _end(disparity: Array, y: int, x: int, onward: int) -> float:
         return np.nan
     value: float = disparity[y, x]
     for column in range(x + onward, x + END_PIXELS * onward, onward):
-        if not (0 <= column < disparity.shape[1] and abs(disparity[y, column] - value) <= 2):
+        if not (0 <= column < disparity.shape[1] and abs(disparity[y, column] - value) <= JUMP):
             break
         value = min(value, disparity[y, column])
     return value
@@ -151,18 +173,21 @@ def continue_to_left_border(dense: Array, trusted: Array, planar: Array) -> None
     height, width = dense.shape
     points = np.empty(((2 * STRIP_ROWS + 1) * STRIP_COLUMNS, 3), np.float32)
     for y in range(height):
-        edge, count = 0, 0
+        edge = 0
+        count = 0
         while edge < width and not trusted[y, edge]:
             edge += 1
         for row in range(max(y - STRIP_ROWS, 0), min(y + STRIP_ROWS + 1, height), 2):
             for column in range(edge, min(edge + STRIP_COLUMNS, width), 3):
                 if trusted[row, column]:
-                    points[count, 0], points[count, 1], points[count, 2] = column, row, dense[row, column]
+                    points[count, 0] = column
+                    points[count, 1] = row
+                    points[count, 2] = dense[row, column]
                     count += 1
-        if edge == 0 or count < 60:
+        if edge == 0 or count < STRIP_POINTS:
             continue
         plane = _refit(points, count, _refit(points, count, _consensus(points, count)))
-        if _agreement(points, count, plane) > 0.9:
+        if _agreement(points, count, plane) > STRIP_AGREEMENT:
             for x in range(edge):
                 value = plane[0] * x + plane[1] * y + plane[2]
                 if not abs(planar[y, x] - value) > 4 * PLANE_TOLERANCE:
@@ -173,33 +198,45 @@ def continue_to_left_border(dense: Array, trusted: Array, planar: Array) -> None
 def colour_median(disparity: Array, rgb: Array, votes: Array, chosen: Array) -> Array:
     """At the chosen pixels, the median of nearby disparities, weighted by their votes and like colour."""
     height, width = disparity.shape
-    likeness = np.empty(766, np.float32)
-    for difference in range(766):
+    likeness = np.empty(COLOUR_DIFFERENCES, np.float32)
+    for difference in range(COLOUR_DIFFERENCES):
         likeness[difference] = np.exp(-difference / COLOUR_SCALE)
-    low, high = np.inf, -np.inf
+    low = np.inf
+    high = -np.inf
     for value in disparity.flat:
-        low, high = min(low, value), max(high, value)
-    weights, sums = np.zeros(int(high - low) + 2, np.float32), np.zeros(int(high - low) + 2, np.float32)
-    result, origin = disparity.copy(), np.float32(low - 0.5)
+        low = min(low, value)
+        high = max(high, value)
+    weights = np.zeros(int(high - low) + 2, np.float32)
+    sums = np.zeros(int(high - low) + 2, np.float32)
+    result = disparity.copy()
+    origin = np.float32(low - 0.5)
     for y in range(height):
         for x in range(width):
             if not chosen[y, x]:
                 continue
-            total, first, last = np.float32(0), len(weights), 0
-            red, green, blue = np.int32(rgb[y, x, 0]), np.int32(rgb[y, x, 1]), np.int32(rgb[y, x, 2])
+            total = np.float32(0)
+            first = len(weights)
+            last = 0
+            red = np.int32(rgb[y, x, 0])
+            green = np.int32(rgb[y, x, 1])
+            blue = np.int32(rgb[y, x, 2])
             for row in range(max(y - MEDIAN_RADIUS, 0), min(y + MEDIAN_RADIUS + 1, height), 2):
                 for column in range(max(x - MEDIAN_RADIUS, 0), min(x + MEDIAN_RADIUS + 1, width), 2):
-                    v, u = np.uint64(row), np.uint64(column)
+                    v = np.uint64(row)
+                    u = np.uint64(column)
                     change = abs(rgb[v, u, 0] - red) + abs(rgb[v, u, 1] - green) + abs(rgb[v, u, 2] - blue)
                     weight = votes[v, u] * likeness[np.uint64(change)]
-                    level: Any = np.uint32(disparity[v, u] - origin)
+                    level: Scalar = np.uint32(disparity[v, u] - origin)
                     weights[level] += weight
                     sums[level] += weight * disparity[v, u]
-                    total, first, last = total + weight, min(first, level), max(last, level)
+                    total += weight
+                    first = min(first, level)
+                    last = max(last, level)
             below = np.float32(0)
             for bin_ in range(first, last + 1):
                 if below < total / 2 <= below + weights[bin_]:
                     result[y, x] = sums[bin_] / weights[bin_]
                 below += weights[bin_]
-                weights[bin_] = sums[bin_] = 0
+                weights[bin_] = 0
+                sums[bin_] = 0
     return result

@@ -11,15 +11,16 @@ from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.depth.camera import Camera
 from vitrail.depth.rectification import rectify
-from vitrail.depth.stereo.checks import Alignment, alignment
+from vitrail.depth.stereo.checks import CornerMatches, match_corners
 from vitrail.depth.stereo.densifying import densify
-from vitrail.depth.stereo.range_search import survey
+from vitrail.depth.stereo.range_search import match_coarsely
 from vitrail.depth.stereo.sgbm import denoised, measure
 from vitrail.formats.cameras.calibration import View
 from vitrail.regions.segmenting import segment
 
 MAX_DISPARITY = 2000  # The matcher keeps sixteenths of a pixel in 16 bits.
-MAX_SIDE = 16_000
+MAX_SIDE = 16_000  # Pixels.
+TINY = 16  # Pixels: a pair with a shorter side is not refused for having no matches.
 MIN_MEASURED = 0.05  # The share of pixels below which a pair is taken not to show one scene.
 
 
@@ -28,11 +29,13 @@ class StereoMatch:
     """A matched pair. Every array belongs to the rectified left picture.
 
     Attributes:
-        left, right: The rectified pictures, (h, w, 3) uint8.
+        left: The rectified left picture, (h, w, 3) uint8.
+        right: The rectified right picture.
         disparity: (h, w) float32 pixels, with no holes.
         measured: Where both views agreed. Elsewhere the disparity was filled in.
         covered: Where the raw left picture reaches: everywhere, unless the pair had to be rectified.
         searched: The least and the greatest disparity that were tried.
+        camera: The calibration, if one was given.
     """
 
     left: Array
@@ -44,7 +47,17 @@ class StereoMatch:
     camera: Camera | None
 
     def depth(self, *, measured_only: bool = False) -> Array:
-        """(h, w) float32 metres, NaN where unknown."""
+        """The distance of each pixel along the optical axis.
+
+        Args:
+            measured_only: Leave the pixels whose disparity was filled in unknown.
+
+        Returns:
+            (h, w) float32 metres, NaN where unknown.
+
+        Raises:
+            InputError: If the pair was matched without a camera that has a baseline.
+        """
         if self.camera is None:
             raise InputError("depth needs a camera with a baseline: pass camera= when matching the pair")
         known = self.measured if measured_only else self.covered
@@ -64,9 +77,27 @@ def disparity(
     min_disparity: int | None = None,
     camera: Camera | None = None,
 ) -> Array:
-    """How far each pixel of the left picture moves to the left in the right one: (h, w) float32, dense.
+    """How far each pixel of the left picture moves to the left in the right one.
 
-    `match_stereo` describes the arguments, and also gives the mask of measured pixels and the depth.
+    `match_stereo` also gives the mask of measured pixels and the depth.
+
+    >>> from vitrail.depth.rendering import render
+    >>> pair = render(size=(320, 240))
+    >>> disparity(pair.left, pair.right).shape
+    (240, 320)
+
+    Args:
+        left: The left camera's picture, as an array or a file.
+        right: The right camera's, of the same size.
+        max_disparity: The greatest disparity in pixels. By default it is found from the pair.
+        min_disparity: The least, 0 by default. Give a negative one for cameras that converge.
+        camera: The calibration. A raw pair is rectified from it.
+
+    Returns:
+        (h, w) float32 pixels, with no holes.
+
+    Raises:
+        InputError: If the pictures differ in size, are swapped, or are not rectified and cannot be.
     """
     return match_stereo(left, right, max_disparity, min_disparity=min_disparity, camera=camera).disparity
 
@@ -81,15 +112,27 @@ def match_stereo(
 ) -> StereoMatch:
     """Match a pair with a left-right check, then fill and correct the result by colour regions.
 
+    >>> from vitrail.depth.rendering import render
+    >>> pair = render(size=(320, 240))
+    >>> depth = match_stereo(pair.left, pair.right, camera=pair.camera).depth()
+    >>> bool(np.median(np.abs(depth - pair.depth)) < 0.01)
+    True
+
     Args:
+        left: The left camera's picture, as an array or a file.
+        right: The right camera's, of the same size.
         max_disparity: The greatest disparity in pixels. By default it is found from the pair.
         min_disparity: The least, 0 by default. Give a negative one for cameras that converge.
         camera: The calibration. A raw pair is rectified from it.
 
+    Returns:
+        The rectified pair, its dense disparities, and which of them were measured.
+
     Raises:
         InputError: If the pictures differ in size, are swapped, or are not rectified and cannot be.
     """
-    first, second = as_rgb(left), as_rgb(right)
+    first = as_rgb(left)
+    second = as_rgb(right)
     _check_sizes(first, second, camera)
     first, second, covered, corners, infinity = _lined_up(first, second, camera)
     low = infinity if min_disparity is None else min_disparity
@@ -99,15 +142,15 @@ def match_stereo(
     low, high = _range(low, MAX_DISPARITY if max_disparity is None else max_disparity)
     if corners.mostly_above(high):
         raise InputError(f"most disparities are above max_disparity={high}: raise it, or leave it out")
-    overview = survey(*greys, low, high)
+    coarse = match_coarsely(*greys, low, high)
     if max_disparity is None:
-        high = min(overview.largest_disparity(low, corners.disparities), high)
+        high = min(coarse.largest_disparity(low, corners.disparities), high)
     searched = low, max(min(high, first.shape[1]), low + 1)
-    measured = measure(greys[0], overview.exposed_like_left(greys[1]), *searched)
+    measured = measure(greys[0], coarse.exposed_like_left(greys[1]), *searched)
     measured[~covered] = np.nan
     known = np.isfinite(measured)
     if known.sum() <= MIN_MEASURED * covered.sum() or not all(map(np.ptp, greys)):
-        if min(known.shape) >= 16:
+        if min(known.shape) >= TINY:
             raise InputError(
                 "almost no pixel of the pair matches: "
                 "the pictures are blank, swapped, not rectified, or not of one scene"
@@ -119,11 +162,13 @@ def match_stereo(
     return StereoMatch(first, second, dense, agreed, covered, searched, camera)
 
 
-def _lined_up(left: Array, right: Array, camera: Camera | None) -> tuple[Array, Array, Array, Alignment, int]:
+def _lined_up(
+    left: Array, right: Array, camera: Camera | None
+) -> tuple[Array, Array, Array, CornerMatches, int]:
     """The rectified pair, the mask that it covers, its matched corners, and the least disparity to expect."""
     everywhere = np.ones(left.shape[:2], bool)
     if camera is None or camera.views is None:
-        corners = alignment(_grey(left), _grey(right))
+        corners = match_corners(_grey(left), _grey(right))
         if not corners.rectified:
             raise InputError(
                 f"the pair is not rectified: its rows are {corners.row_error:.1f} px apart. "
@@ -131,14 +176,15 @@ def _lined_up(left: Array, right: Array, camera: Camera | None) -> tuple[Array, 
             )
         return left, right, everywhere, corners, 0
 
-    def rectified(views: tuple[View, View], *pair: Array) -> tuple[Array, Array, Array, Alignment]:
+    def rectified(views: tuple[View, View], *pair: Array) -> tuple[Array, Array, Array, CornerMatches]:
         (first, covered), (second, _) = map(rectify, pair, views)
-        return first, second, covered, alignment(_grey(first), _grey(second))
+        return first, second, covered, match_corners(_grey(first), _grey(second))
 
-    result, infinity = rectified(camera.views, left, right), math.floor(-camera.doffs)
+    result = rectified(camera.views, left, right)
+    infinity = math.floor(-camera.doffs)
     if result[3].rectified:
         return *result, infinity
-    as_given = alignment(_grey(left), _grey(right))
+    as_given = match_corners(_grey(left), _grey(right))
     if as_given.known and as_given.rectified:  # A driver has rectified them already.
         return left, right, everywhere, as_given, infinity
     exchanged = rectified(camera.views, right, left)[3]

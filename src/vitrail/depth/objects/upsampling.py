@@ -14,7 +14,8 @@ def to_pixels(depth: Array, cloud: Cloud, facets: Facets, objects: Array, step: 
 
     `objects` labels the cells. Where a pixel has no depth, it takes its cell's if it is part of an object.
     """
-    window, wide = np.ones((3, 3), np.uint8), objects.astype(np.float32)
+    window = np.ones((3, 3), np.uint8)
+    wide = objects.astype(np.float32)
     border = cv2.morphologyEx(wide, cv2.MORPH_GRADIENT, window) > 0
     # Beside cells that stay unknown, a pixel without depth may belong to their region: it gets none.
     filled = np.where(cv2.erode(cloud.w, window) > 0, cloud.w, np.float32(0))
@@ -32,13 +33,15 @@ def _paint(
     filled: Array,
     step: int,
 ) -> tuple[Array, Array]:
-    labels, metres = np.zeros(depth.shape, np.int32), np.empty_like(depth)
+    labels = np.zeros(depth.shape, np.int32)
+    metres = np.empty_like(depth)
     for v in range(depth.shape[0]):
         row = v // step
         for column in range(objects.shape[1]):
             own = objects[row, column]
             for u in range(column * step, min(column * step + step, depth.shape[1])):
-                z, label = depth[v, np.uint64(u)], own
+                z = depth[v, np.uint64(u)]
+                label = own
                 if z == 0:
                     known = own >= 0 and filled[row, column] > 0
                     z, label = (1 / filled[row, column], own) if known else (np.nan, -1)
@@ -47,7 +50,8 @@ def _paint(
                     label = _nearest(
                         cloud, facets, planes, objects, (v - middle) / step, (u - middle) / step, 1 / z
                     )
-                labels[v, np.uint64(u)], metres[v, np.uint64(u)] = label + 1, z
+                labels[v, np.uint64(u)] = label + 1
+                metres[v, np.uint64(u)] = z
     return labels, metres
 
 
@@ -56,28 +60,16 @@ def _nearest(
     cloud: Cloud, facets: Array, planes: Array, objects: Array, row: float, column: float, w: float
 ) -> int:
     """The object of whichever of the four cells around a point best predicts its inverse depth."""
-    label, least = -1, np.inf
+    label = -1
+    least = np.inf
     for r in range(max(int(row), 0), min(int(row + 2), objects.shape[0])):
         for c in range(max(int(column), 0), min(int(column + 2), objects.shape[1])):
-            expected, facet = cloud.w[r, c], facets[r, c]
+            expected = cloud.w[r, c]
+            facet = facets[r, c]
             if facet >= 0:
                 expected += (planes[facet, 0] * (column - c) + planes[facet, 1] * (row - r)) * cloud.pitch
             cost = abs(w - expected) + cloud.noise[r, c] * (abs(row - r) + abs(column - c))
             if cost < least:
-                label, least = objects[r, c], cost
+                label = objects[r, c]
+                least = cost
     return label
-
-
-@kernel
-def bounding_boxes(labels: Array, count: int) -> Array:
-    """x0, y0, x1, y1 of the labels 1..count. A label that does not occur has an x1 of 0."""
-    boxes = np.zeros((count, 4), np.int64)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            index = labels[y, x] - 1
-            if index >= 0:
-                if boxes[index, 2] == 0:
-                    boxes[index, 0], boxes[index, 1] = x, y
-                boxes[index, 0], boxes[index, 2] = min(boxes[index, 0], x), max(boxes[index, 2], x + 1)
-                boxes[index, 3] = y + 1
-    return boxes

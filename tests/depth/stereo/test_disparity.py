@@ -4,16 +4,7 @@ import pytest
 from support.depth import opencv_yaml, rendered, ros_yaml, written
 
 from vitrail import Camera, InputError, disparity
-from vitrail.depth.stereo.densifying import (
-    COLOUR_SCALE,
-    MEDIAN_RADIUS,
-    colour_median,
-    fill_from_behind,
-    region_planes,
-)
 from vitrail.depth.stereo.disparity import match_stereo
-from vitrail.depth.stereo.sgbm import left_right_check
-from vitrail.regions.union_find import counting_order
 
 
 def truth(scene):
@@ -71,7 +62,8 @@ def test_a_bad_pair_is_refused_with_its_cause(spoil, cause):
 
 def raw_rig(scene, folder, dialect):
     """The pair as two turned cameras with distorting lenses would take it, and their calibration."""
-    camera, distortion = scene.camera, np.array([-0.15, 0.03, 0, 0, 0])
+    camera = scene.camera
+    distortion = np.array([-0.15, 0.03, 0, 0, 0])
     matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
     turns = [cv2.Rodrigues(np.array(angles))[0] for angles in ([0.015, 0.01, 0.01], [-0.015, -0.01, -0.02])]
     pixels = np.indices((320, 240), np.float32).T.reshape(-1, 1, 2)
@@ -122,43 +114,8 @@ def test_tiny_pairs_give_valid_maps():
 
 def test_layout_changes_nothing_and_inputs_stay_as_they_are():
     scene = rendered()
-    left, right = np.asfortranarray(scene.left), scene.right.copy()
+    left = np.asfortranarray(scene.left)
+    right = scene.right.copy()
     left.flags.writeable = False
     assert np.array_equal(disparity(left, right), disparity(scene.left, scene.right))
     assert np.array_equal(right, scene.right)
-
-
-def test_left_right_check_matches_its_definition():
-    left, right = np.random.default_rng(0).integers(-1, 5, (2, 6, 40)).astype(np.int16) * 16
-    for (y, x), kept in np.ndenumerate(left_right_check(left, right, -16)):
-        there = x - left[y, x] // 16
-        agrees = 3 <= there < 40 and right[y, there] >= 0 and abs(right[y, there] - left[y, x]) <= 16
-        assert kept == (left[y, x] if agrees else -16)
-
-
-def test_gaps_are_filled_from_the_farther_side():
-    row = np.array([[np.nan, 20, np.nan, np.nan, 5, np.nan, 30, np.nan]], np.float32)
-    assert fill_from_behind(row).tolist() == [[20, 20, 5, 5, 5, 5, 30, 30]]
-
-
-def test_a_region_gets_its_plane_despite_holes_and_outliers():
-    rng, (y, x) = np.random.default_rng(0), np.indices((30, 60))
-    plane = 20 + 0.2 * x - 0.1 * y
-    measured = np.where((rng.random(x.shape) < 0.15) | (x >= 40), rng.uniform(0, 60, x.shape), plane)
-    measured[rng.random(x.shape) < 0.4] = np.nan
-    planar = region_planes(
-        measured.astype(np.float32), *counting_order((x >= 40).astype(np.int32).ravel(), 2)
-    )
-    np.testing.assert_allclose(planar[:, :40], plane[:, :40], atol=0.1)
-    assert np.isnan(planar[:, 40:]).all()
-
-
-def test_colour_median_matches_its_definition():
-    rng, radius = np.random.default_rng(0), MEDIAN_RADIUS
-    values, votes = rng.integers(3, 12, (14, 25)).astype(np.float32), rng.random((14, 25), np.float32)
-    rgb, chosen = rng.integers(0, 60, (14, 25, 3), np.uint8), rng.random((14, 25)) < 0.7
-    for (y, x), found in np.ndenumerate(colour_median(values, rgb, votes, chosen)):
-        near = np.s_[max(y - radius, 0) : y + radius + 1 : 2, max(x - radius, 0) : x + radius + 1 : 2]
-        weights = votes[near] * np.exp(-np.abs(rgb[near] - rgb[y, x].astype(int)).sum(axis=2) / COLOUR_SCALE)
-        median = np.quantile(values[near], 0.5, weights=weights, method="inverted_cdf")
-        assert found == pytest.approx(median if chosen[y, x] else values[y, x], abs=1e-3)

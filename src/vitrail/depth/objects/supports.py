@@ -9,18 +9,23 @@ from vitrail.core.arrays import Array
 from vitrail.depth.objects.cloud import Cloud
 from vitrail.depth.objects.convexity import Contacts
 from vitrail.depth.objects.facets import Facets, misfits, planes_of
-from vitrail.depth.objects.fusion import totals
+from vitrail.regions.label_operations import (
+    totals,
+)
 
 CANDIDATES = 12  # The largest facets are tried.
 MIN_SHARE = 0.01  # Of the cells with depth.
 THICKNESS = 2.5  # Deviations of noise within which a facet lies in a plane.
-WIDE, VAST = 0.2, 0.4  # The share of the frame over which a plane spreads.
+WIDE = 0.2  # The share of the frame over which a plane spreads.
+VAST = 0.4
 MAX_HIDDEN = 2.2  # How many times what is seen of it that spread may be: scattered bits are no table.
 MAX_BEHIND = 0.04  # The share of the cells that may be seen behind a floor or a wall.
 MAX_SKIRT = 0.2  # The area of the faces that fall away from a plane, over its own. A box has more.
 MIN_LEGS = 0.2  # A table's height over the floor, over its own extent. A book has less.
-MAX_WARP, WARP_ANGLE = 8.0, math.radians(12)  # Deviations of noise, and tilt, of a bent part of a support.
-RIPPLE_AREA, RIPPLE_HEIGHT = 3.0, 4.0  # Times the least area of an object; deviations of noise.
+MAX_WARP = 8.0  # Deviations of noise, and tilt, of a bent part of a support.
+WARP_ANGLE = math.radians(12)
+RIPPLE_AREA = 3.0  # Times the least area of an object; deviations of noise.
+RIPPLE_HEIGHT = 4.0
 EDGE = math.radians(30)
 
 
@@ -51,8 +56,10 @@ class Plane(NamedTuple):
 
 def find_supports(cloud: Cloud, facets: Facets, contacts: Contacts) -> tuple[list[Plane], Array]:
     """The supporting planes, and which facets are background. A scene may have none."""
-    planes, known = _large_planes(cloud, facets, contacts), facets.area.sum()
-    background, supports = np.zeros(len(facets.area), bool), []
+    planes = _large_planes(cloud, facets, contacts)
+    known = facets.area.sum()
+    background = np.zeros(len(facets.area), bool)
+    supports = []
     for plane in planes:
         encloses = facets.area[plane.behind].sum() < MAX_BEHIND * known
         backs = plane.framed or (plane.spread > WIDE and (plane.hidden or plane.loaded))
@@ -101,13 +108,17 @@ def _heights(facets: Facets, coefficients: Array) -> Array:
 
 
 def _large_planes(cloud: Cloud, facets: Facets, contacts: Contacts) -> list[Plane]:
-    area, labels = facets.area, facets.labels
+    area = facets.area
+    labels = facets.labels
     frame = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
-    at_frame, free, planes = totals(frame, count=len(area)) / len(frame), np.ones(len(area), bool), []
+    at_frame = totals(frame, count=len(area)) / len(frame)
+    free = np.ones(len(area), bool)
+    planes = []
     for seed in np.argsort(-area)[:CANDIDATES]:
         if not free[seed] or area[seed] < MIN_SHARE * area.sum():
             continue
-        members, coefficients = np.arange(len(area)) == seed, facets.planes[seed]
+        members = np.arange(len(area)) == seed
+        coefficients = facets.planes[seed]
         for _ in range(2):
             members |= free & (misfits(facets.moments, coefficients) < THICKNESS * coefficients[3])
             moments = facets.moments[members].sum(axis=0, keepdims=True)
@@ -124,14 +135,16 @@ def _large_planes(cloud: Cloud, facets: Facets, contacts: Contacts) -> list[Plan
 def _described(
     cloud: Cloud, facets: Facets, contacts: Contacts, members: Array, whole: Facets, at_frame: Array
 ) -> Plane:
-    coefficients, centre = whole.planes[0], whole.centres[0]
+    coefficients = whole.planes[0]
+    centre = whole.centres[0]
     height = _heights(facets, coefficients)
     inside = members[contacts.pairs]
     rim = inside[:, 0] != inside[:, 1]
     other = contacts.pairs[np.arange(len(inside)), inside[:, 0].astype(int)]
     meets = rim & (contacts.touching > contacts.length / 2)
     skirt = np.unique(other[meets & (contacts.bend > EDGE) & (height[other] < 0)])
-    before, least = rim & (height[other] > 0), 0.02 * sum(facets.labels.shape)
+    before = rim & (height[other] > 0)
+    least = 0.02 * sum(facets.labels.shape)
     field = whole.field[0]
     return Plane(
         coefficients,

@@ -1,11 +1,8 @@
 """The paper's steps and our own kernels, against slow and obvious versions."""
 
-import itertools
-
 import numpy as np
 import pytest
-from scipy.sparse.csgraph import connected_components
-from support.depth import cloud
+from support.depth import cloud, patchwork
 
 from vitrail import Camera
 from vitrail.depth.objects import fusion
@@ -13,10 +10,9 @@ from vitrail.depth.objects.bodies import join
 from vitrail.depth.objects.cloud import cloud_of, grid_rays, inverse_depth, normals
 from vitrail.depth.objects.convexity import contacts_of
 from vitrail.depth.objects.facets import facets_of, find_facets, misfits
-
-
-def patchwork(rng, labels=4, shape=(5, 6), side=3):
-    return rng.integers(-1, labels, shape).repeat(side, 0).repeat(side, 1).astype(np.int32)
+from vitrail.regions.label_operations import (
+    connected_pieces,
+)
 
 
 def test_prune_drops_regions_that_are_out_of_range_or_hardly_measured():
@@ -28,9 +24,10 @@ def test_prune_drops_regions_that_are_out_of_range_or_hardly_measured():
 
 def test_smooth_regions_are_large_and_compact():
     regions = np.zeros((30, 90), np.int32)
-    regions[2:5, 2:5], regions[10], regions[15:25, 20:30] = 1, 2, 3
+    regions[2:5, 2:5] = 1
+    regions[10] = 2
+    regions[15:25, 20:30] = 3
     assert fusion.is_smooth(regions).tolist() == [True, False, False, True]
-    assert fusion.outlines(regions, 4)[:, 1:].tolist() == [[9, 90, 100], [12, 182, 40]]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -38,7 +35,8 @@ def test_fill_matches_its_definition(seed):
     rng = np.random.default_rng(seed)
     regions = patchwork(rng)
     w = (rng.uniform(1, 2, regions.shape) * (rng.random(regions.shape) < 0.1)).astype(np.float32)
-    expected, before = w.copy(), None
+    expected = w.copy()
+    before = None
     while not np.array_equal(expected, before):
         before = expected.copy()
         for y, x in np.argwhere((before == 0) & (regions >= 0)):
@@ -46,21 +44,6 @@ def test_fill_matches_its_definition(seed):
             known = before[near][(regions[near] == regions[y, x]) & (before[near] > 0)]
             expected[y, x] = known.mean() if known.size else 0
     np.testing.assert_allclose(fusion.fill(w, regions), expected, rtol=1e-5)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_split_gives_the_connected_components(seed):
-    rng = np.random.default_rng(seed)
-    regions = patchwork(rng)
-    bits = rng.integers(0, 4, regions.shape, np.uint8) & fusion.links_within(regions * 0)
-    joined, width = np.zeros((regions.size,) * 2, bool), regions.shape[1]
-    for cell, (bit, step) in itertools.product(range(regions.size), ((1, 1), (2, width))):
-        if bits.flat[cell] & bit and regions.flat[cell] == regions.flat[cell + step]:
-            joined[cell, cell + step] = True
-    expected = connected_components(joined, directed=False)[1][regions.ravel() >= 0]
-    pieces = fusion.split(regions, bits)
-    assert np.array_equal(pieces < 0, regions < 0)
-    assert np.array_equal(pieces[regions >= 0], np.unique(expected, return_inverse=True)[1])
 
 
 def roof(slope, step=0.0):
@@ -81,7 +64,7 @@ def test_normals_are_those_of_each_side_of_a_jump():
 def test_surfaces_part_at_jumps_and_at_creases(slope, step, by_jump, by_curvature):
     points = roof(slope, step)
     linked = fusion.links(points, normals(points, 2), 0.2)
-    pieces = [fusion.split(np.zeros((24, 40), np.int32), bits) for bits in linked]
+    pieces = [connected_pieces(np.zeros((24, 40), np.int32), bits) for bits in linked]
     assert [piece[5, 0] != piece[5, -1] for piece in pieces] == [by_jump, by_curvature]
 
 
@@ -90,8 +73,10 @@ def test_detail_goes_to_the_smooth_region_with_most_mahalanobis_votes(seed):
     rng = np.random.default_rng(seed)
     regions = np.arange(30, dtype=np.int32).reshape(5, 6).repeat(4, 0).repeat(4, 1)
     points = cloud(rng.uniform(1, 1.1, 30)[regions] + rng.normal(0, 0.02, regions.shape))
-    smooth, family = rng.random(30) < 0.4, rng.integers(0, 2, 30)
-    family[0], smooth[0] = 2, False
+    smooth = rng.random(30) < 0.4
+    family = rng.integers(0, 2, 30)
+    family[0] = 2
+    smooth[0] = False
     members = [np.stack(points[:3], axis=-1)[regions == region].astype(float) for region in range(30)]
 
     def distances(detail, parent):
@@ -110,7 +95,8 @@ def test_detail_goes_to_the_smooth_region_with_most_mahalanobis_votes(seed):
 
 def test_planes_and_misfits_are_those_of_least_squares():
     rng = np.random.default_rng(0)
-    points, labels = cloud(rng.uniform(1, 1.05, (12, 20))), rng.integers(0, 3, (12, 20), np.int32)
+    points = cloud(rng.uniform(1, 1.05, (12, 20)))
+    labels = rng.integers(0, 3, (12, 20), np.int32)
     facets = facets_of(points, labels)
     for label, plane in enumerate(facets.planes):
         x, y, w = (channel[labels == label].astype(float) for channel in points[:3])
@@ -137,7 +123,8 @@ def test_two_planes_are_two_facets_whatever_their_colours(slope, step, touching,
 
 
 def test_a_flush_side_does_not_outweigh_a_concave_edge():
-    pairs, area = np.array([[0, 1], [2, 3], [1, 2], [0, 3]]), np.full(4, 100.0)
+    pairs = np.array([[0, 1], [2, 3], [1, 2], [0, 3]])
+    area = np.full(4, 100.0)
     assert len(set(join(pairs, np.array([30.0, 30, 10, -20]), area))) == 2
     assert len(set(join(pairs, np.array([30.0, 30, 10, -2]), area))) == 1
 

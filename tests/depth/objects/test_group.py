@@ -26,7 +26,8 @@ def assert_finds(found, truth, least=0.85):
 def cards():
     """A red card 1 m away and a blue one at 1.5 m, before a grey wall at 2 m."""
     truth = np.zeros((240, 320), np.int32)
-    truth[60:180, 40:140], truth[80:160, 180:260] = 1, 2
+    truth[60:180, 40:140] = 1
+    truth[80:160, 180:260] = 2
     colours = np.array([[128, 128, 128], [220, 30, 30], [30, 30, 220]], np.uint8)
     return colours[truth], np.array([2, 1, 1.5], np.float32)[truth], truth
 
@@ -35,7 +36,8 @@ def test_a_box_of_many_colours_is_one_object_with_its_size_and_place():
     scene = sensed([solid(0, 0, 0, (0.2, 0.13, 0.09))])
     found = grouped(scene)
     assert_finds(found, scene.objects, 0.93)
-    box, (plane,) = found.objects[0], found.planes
+    box = found.objects[0]
+    (plane,) = found.planes
     np.testing.assert_allclose(box.extent, [0.2, 0.13, 0.09], atol=0.01)
     assert plane[:3] @ box.position + plane[3] == pytest.approx(0.045, abs=0.005)
     assert np.linalg.det(box.axes) == pytest.approx(1) and abs(box.axes[2] @ plane[:3]) > 0.999
@@ -95,15 +97,15 @@ def test_with_nothing_around_them_no_face_is_taken_for_a_table(solids):
 
 
 def test_a_table_above_a_floor_is_a_support_and_a_large_book_is_not():
-    table = sensed([solid(0, 0, 0.16, (0.5, 0.36, 0.012), turn=0), solid(0, 0, 0.172, (0.1, 0.08, 0.06))])
+    table = sensed([solid(0, 0, 0.16, (0.5, 0.36, 0.012), rotation=0), solid(0, 0, 0.172, (0.1, 0.08, 0.06))])
     assert_finds(grouped(table), table.objects == 2)
-    book = sensed([solid(0, -0.05, 0, (0.45, 0.36, 0.02), turn=0), solid(0, 0, 0.02, (0.1, 0.08, 0.06))])
+    book = sensed([solid(0, -0.05, 0, (0.45, 0.36, 0.02), rotation=0), solid(0, 0, 0.02, (0.1, 0.08, 0.06))])
     assert_finds(grouped(book), book.objects)
 
 
 def test_a_box_that_another_hides_in_the_middle_is_one_object():
     scene = sensed(
-        [solid(0, 0.05, 0, (0.34, 0.08, 0.06), turn=0), solid(0, -0.1, 0, (0.07, 0.05, 0.27), turn=0)]
+        [solid(0, 0.05, 0, (0.34, 0.08, 0.06), rotation=0), solid(0, -0.1, 0, (0.07, 0.05, 0.27), rotation=0)]
     )
     assert_finds(grouped(scene), scene.objects)
 
@@ -143,7 +145,8 @@ def test_every_form_of_depth_gives_one_scene(tmp_path):
 @pytest.mark.parametrize("unknown", [0, -1, np.nan, np.inf, -np.inf])
 def test_holes_are_filled_but_a_region_without_depth_gets_none(unknown):
     colour, depth, truth = cards()
-    depth[truth == 2] = depth[100:130, 70:100] = unknown
+    depth[truth == 2] = unknown
+    depth[100:130, 70:100] = unknown
     before = depth.copy()
     found = group(colour, depth, FLAT)
     assert_finds(found, truth == 1, 0.99)
@@ -168,7 +171,8 @@ def test_range_and_size_choose_the_objects(method):
 def test_small_objects_in_a_large_frame_are_found_when_asked_for():
     depth = np.full((1200, 1600), 2, np.float32)
     depth[600:616, 800:816] = 1.9
-    colour, camera = np.zeros(depth.shape, np.uint8), Camera(1500, 1500, 800, 600)
+    colour = np.zeros(depth.shape, np.uint8)
+    camera = Camera(1500, 1500, 800, 600)
     assert not group(colour, depth, camera).objects
     assert_finds(group(colour, depth, camera, min_pixels=200), depth < 2)
 
@@ -244,10 +248,10 @@ def test_a_scene_can_be_pickled_and_shown():
 def test_the_prototype_classifier_takes_the_graphs_as_they_are():
     shapes = {"box": (0.16, 0.1, 0.06), "can": (0.09, 0.09, 0.14), "ball": (0.12,) * 3}
 
-    def graphs(turn, x):
-        scenes = (sensed([solid(x, 0, 0, sides, shape, turn)]) for shape, sides in shapes.items())
+    def graphs(rotation, x):
+        scenes = (sensed([solid(x, 0, 0, sides, shape, rotation)]) for shape, sides in shapes.items())
         return [grouped(scene).objects[0].graph for scene in scenes]
 
-    known = [graph for turn, x in ((0.3, -0.1), (0.5, 0.1), (0.8, 0)) for graph in graphs(turn, x)]
+    known = [graph for rotation, x in ((0.3, -0.1), (0.5, 0.1), (0.8, 0)) for graph in graphs(rotation, x)]
     classifier = vitrail.PrototypeClassifier().fit(known, [*shapes] * 3)
     assert list(classifier.predict(graphs(0.6, 0.05))) == [*shapes]
