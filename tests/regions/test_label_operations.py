@@ -5,7 +5,12 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 from support.depth import patchwork
 
-from vitrail.regions.label_operations import areas_and_perimeters, bounding_boxes, connected_pieces, links_within
+from vitrail.regions.label_operations import (
+    areas_and_perimeters,
+    bounding_boxes,
+    connected_pieces,
+    links_within,
+)
 
 
 @pytest.mark.parametrize("seed", range(5))

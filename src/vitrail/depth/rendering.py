@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.depth.camera import Camera
 
@@ -56,6 +57,7 @@ def random_solids(rng: np.random.Generator, floating: bool = False) -> list[Soli
     return solids
 
 
+@checked_keywords
 def render(
     seed: int = 0,
     *,

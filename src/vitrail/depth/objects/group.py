@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
+from vitrail.core.arguments import check_choice, checked_keywords
 from vitrail.core.arrays import Array, contiguous
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
@@ -56,6 +57,7 @@ class GridObjects(NamedTuple):
     supports: list[Plane]
 
 
+@checked_keywords
 def group(
     colour: ImageLike,
     depth: MapLike,
@@ -236,5 +238,4 @@ def _check(camera: Camera, depth_range: tuple[float, float], min_pixels: int | N
         raise InputError(f"depth_range must be the nearest and then the farthest metres, not {depth_range}")
     if min_pixels is not None and min_pixels < 1:
         raise InputError(f"min_pixels must be at least 1, not {min_pixels}")
-    if method not in {"convex", "paper"}:
-        raise InputError(f"method must be 'convex' or 'paper', not {method!r}")
+    check_choice("method", method, ["convex", "paper"])

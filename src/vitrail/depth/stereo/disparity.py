@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
@@ -46,6 +47,7 @@ class StereoMatch:
     searched: tuple[int, int]
     camera: Camera | None
 
+    @checked_keywords
     def depth(self, *, measured_only: bool = False) -> Array:
         """The distance of each pixel along the optical axis.
 
@@ -69,6 +71,7 @@ class StereoMatch:
         return f"StereoMatch({width}x{height}, {span}, {self.measured.mean():.0%} measured)"
 
 
+@checked_keywords
 def disparity(
     left: ImageLike,
     right: ImageLike,
@@ -102,6 +105,7 @@ def disparity(
     return match_stereo(left, right, max_disparity, min_disparity=min_disparity, camera=camera).disparity
 
 
+@checked_keywords
 def match_stereo(
     left: ImageLike,
     right: ImageLike,
