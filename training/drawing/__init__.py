@@ -1,0 +1,1 @@
+"""Drawn objects, their siblings, and scenes with exact truth."""
