@@ -12,14 +12,14 @@ MIRRORS = np.arange(12) * np.pi / 12  # axes, close enough for alignment to reac
 
 def reflections(hulls: Array) -> Array:
     """(n, mirrors, 3, 3): the reflections in each of `MIRRORS` through the middle of each (k, 2) hull."""
-    maps, cos, sin = np.zeros((len(hulls), len(MIRRORS), 3, 3)), np.cos(2 * MIRRORS), np.sin(2 * MIRRORS)
-    maps[..., 0, 0], maps[..., 0, 1], maps[..., 1, 0], maps[..., 1, 1], maps[..., 2, 2] = (
-        cos,
-        sin,
-        sin,
-        -cos,
-        1,
-    )
+    maps = np.zeros((len(hulls), len(MIRRORS), 3, 3))
+    cos = np.cos(2 * MIRRORS)
+    sin = np.sin(2 * MIRRORS)
+    maps[..., 0, 0] = cos
+    maps[..., 0, 1] = sin
+    maps[..., 1, 0] = sin
+    maps[..., 1, 1] = -cos
+    maps[..., 2, 2] = 1
     middles = hulls.mean(1)[:, None, :, None]
     maps[..., :2, 2:] = middles - maps[..., :2, :2] @ middles
     return maps
@@ -65,7 +65,10 @@ def apply(pose: Array, x: float, y: float) -> tuple[float, float]:
 @inline
 def jacobian(pose: Array, x: float, y: float) -> tuple[float, float, float, float]:
     """A homography's derivative at a point, row by row."""
-    scale, (u, v) = 1 / (pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]), apply(pose, x, y)
-    a, b = pose[0, 0] - u * pose[2, 0], pose[0, 1] - u * pose[2, 1]
-    c, d = pose[1, 0] - v * pose[2, 0], pose[1, 1] - v * pose[2, 1]
+    scale = 1 / (pose[2, 0] * x + pose[2, 1] * y + pose[2, 2])
+    u, v = apply(pose, x, y)
+    a = pose[0, 0] - u * pose[2, 0]
+    b = pose[0, 1] - u * pose[2, 1]
+    c = pose[1, 0] - v * pose[2, 0]
+    d = pose[1, 1] - v * pose[2, 1]
     return a * scale, b * scale, c * scale, d * scale

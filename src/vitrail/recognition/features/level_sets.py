@@ -14,7 +14,7 @@ import numpy as np
 from vitrail.core.arrays import Array, joined
 from vitrail.core.jit.decorators import Record, inline, kernel, vector_kernel
 from vitrail.core.parallel import ParallelMap, serially
-from vitrail.recognition.features.outlines import OUTLINE, normalise, without_copies
+from vitrail.recognition.features.outlines import OUTLINE, Outlines, normalise, without_copies
 from vitrail.recognition.features.pyramid import Pyramid
 
 DARK = 10.0  # grey levels added before the logarithm, so that noise in black stays small
@@ -39,6 +39,7 @@ MIN_COARSE_AREA = 36.0  # the same where a finer octave is searched too
 FULL_COLOUR = 0.45  # megapixels: larger pictures seldom hold colour at full resolution
 
 _LOG = np.rint(PER_NAT * np.log1p(np.arange(1024) / 4 / DARK)).clip(0, 255).astype(np.uint8)
+_X, _Y, _STEEPNESS, _BEND = range(4)  # the rows of a line's points
 _BRIGHTNESS, _REDNESS, _BLUENESS = range(3)
 
 
@@ -51,7 +52,7 @@ class _Plane(NamedTuple):
 class _Line(NamedTuple):
     """Room for one line."""
 
-    points: Array  # rows: x, y, root of the gradient, bend
+    points: Array  # the steepness is the root of the gradient
     pieces: Array
     polygon: Array
 
@@ -86,7 +87,9 @@ def closed_lines(
 
     They come in batches, and `thin` keeps what it wants of each, so that no picture can fill the memory.
     """
-    followed, row, found = np.zeros(plane.size, np.uint16), 1, []
+    followed = np.zeros(plane.size, np.uint16)
+    row = 1
+    found = []
     while row < len(plane):
         outlines = np.empty(min(BATCH, plane.size // 8) + 4 * plane.shape[1], OUTLINE)
         count, row = _trace(plane, followed, row, _Plane(float(scale), min_area, is_brightness), outlines)
@@ -97,7 +100,10 @@ def closed_lines(
 @kernel
 def _plane(rgba: Array, channel: int, logarithm: Array) -> Array:
     plane = np.empty(rgba.shape[:2], np.uint8)
-    values, pixels, two, four = plane.reshape(-1), rgba.reshape(-1), np.uint64(2), np.uint64(4)
+    values = plane.reshape(-1)
+    pixels = rgba.reshape(-1)
+    two = np.uint64(2)
+    four = np.uint64(4)
     if channel == _BRIGHTNESS:
         for i in range(len(values)):
             values[i] = logarithm[pixels[4 * i] + two * pixels[4 * i + 1] + pixels[4 * i + 2]]
@@ -112,10 +118,13 @@ def _plane(rgba: Array, channel: int, logarithm: Array) -> Array:
 
 
 @vector_kernel
-def _trace(plane: Array, followed: Array, row: int, kind: _Plane, outlines: Array) -> tuple[int, int]:
+def _trace(plane: Array, followed: Array, row: int, kind: _Plane, outlines: Outlines) -> tuple[int, int]:
     """Follow lines from this row on, until `outlines` is nearly full. Returns how many, and the next row."""
-    (height, width), values, count = plane.shape, plane.reshape(-1), 0
-    seeds, path = np.empty(width, np.int64), np.empty((2, MAX_STEPS), np.uint32)
+    height, width = plane.shape
+    values = plane.reshape(-1)
+    count = 0
+    seeds = np.empty(width, np.int64)
+    path = np.empty((2, MAX_STEPS), np.uint32)
     line = _Line(
         np.empty((4, 2 * MAX_STEPS), np.float32),
         np.empty((MAX_STEPS, 2), np.int64),
@@ -124,12 +133,11 @@ def _trace(plane: Array, followed: Array, row: int, kind: _Plane, outlines: Arra
     while row < height and count + 4 * width <= len(outlines):
         for seed in range(_rising_edges(values, row * width, width, seeds)):
             high = seeds[seed]
-            lowest, highest = (
-                (values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP,
-                (values[high] - 1) // LEVEL_STEP,
-            )
+            lowest = (values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP
+            highest = (values[high] - 1) // LEVEL_STEP
             for band in range(lowest, highest + 1):
-                level, mark = band * LEVEL_STEP, 1 << (band & 15)
+                level = band * LEVEL_STEP
+                mark = 1 << (band & 15)
                 if not followed[high] & mark:
                     steps, closed = _follow(values, width, high, level, followed, mark, path)
                     if steps >= (MIN_STEPS if closed else MIN_LOBE_STEPS):
@@ -141,16 +149,18 @@ def _trace(plane: Array, followed: Array, row: int, kind: _Plane, outlines: Arra
 
 @inline
 def _collect(
-    line: _Line, steps: int, closed: bool, level: int, kind: _Plane, outlines: Array, count: int
+    line: _Line, steps: int, closed: bool, level: int, kind: _Plane, outlines: Outlines, count: int
 ) -> int:
     """Add a line to the outlines if it closed, and its lobes in any case. Returns their new count."""
     # The true edge is where brightness itself is steepest, not its logarithm.
     bias = np.exp((level - 128) / PER_NAT) if kind.is_brightness else 1.0
-    line.pieces[0, 0], line.pieces[0, 1] = 0, steps
+    line.pieces[0, 0] = 0
+    line.pieces[0, 1] = steps
     for piece in range(0 if closed else 1, _lobes(line.points, steps, closed, line.pieces)):
         if count == len(outlines):
             break
-        outline, favour = outlines[count], bias * (LOBE_QUALITY if piece else 1.0)
+        outline = outlines[count]
+        favour = bias * (LOBE_QUALITY if piece else 1.0)
         if _enclose(line.points, line.pieces[piece, 0], line.pieces[piece, 1], line.polygon, outline):
             # A region of few pixels is seen better in a finer octave.
             outline["quality"] = outline["contrast"] * favour * outline["radius"] / (outline["radius"] + 4)
@@ -178,20 +188,28 @@ def _follow(
 
     Returns the number of pairs, and whether the line closed before it grew too long or met an earlier walk.
     """
-    high, across, forward = start, -1, -width
+    high = start
+    across = -1
+    forward = -width
     for step in range(MAX_STEPS):
         here = np.uint64(high)
-        path[0, step], path[1, step] = high, high + across
+        path[0, step] = high
+        path[1, step] = high + across
         seen = mark if across == -1 else 0
         if followed[here] & seen:
             return step, high == start
         followed[here] |= seen
-        ahead, diagonal = high + forward, high + forward + across
-        outward, straight = values[np.uint64(diagonal)] > level, values[np.uint64(ahead)] > level
+        ahead = high + forward
+        diagonal = high + forward + across
+        outward = values[np.uint64(diagonal)] > level
+        straight = values[np.uint64(ahead)] > level
         # Written as selections: a branch here would be mispredicted at every other step.
-        kept_across, kept_forward = across if straight else forward, forward if straight else -across
+        kept_across = across if straight else forward
+        kept_forward = forward if straight else -across
         high = diagonal if outward else (ahead if straight else high)
-        across, forward = -forward if outward else kept_across, across if outward else kept_forward
+        next_forward = across if outward else kept_forward
+        across = -forward if outward else kept_across
+        forward = next_forward
     return MAX_STEPS, False
 
 
@@ -200,17 +218,18 @@ def _locate(values: Array, width: int, level: int, path: Array, steps: int, poin
     """Interpolate where the line passes between each pair of pixels, and the root of its gradient there."""
     per_row = 1 / width
     for step in range(steps):
-        high, low = np.int64(path[0, step]), np.int64(path[1, step])
+        high = np.int64(path[0, step])
+        low = np.int64(path[1, step])
         rise = np.float32(values[path[0, step]]) - np.float32(values[path[1, step]])
         share = (np.float32(values[path[0, step]]) - np.float32(level + 0.5)) / rise
         row = np.int64((high + 0.5) * per_row)
         share = share if low > high else -share
         sideways = abs(low - high) == 1
-        points[0, step] = (
+        points[_X, step] = (
             np.float32(high - row * width) - np.float32(0.5) + (share if sideways else np.float32(0))
         )
-        points[1, step] = np.float32(row) - np.float32(0.5) + (np.float32(0) if sideways else share)
-        points[2, step] = np.sqrt(rise)
+        points[_Y, step] = np.float32(row) - np.float32(0.5) + (np.float32(0) if sideways else share)
+        points[_STEEPNESS, step] = np.sqrt(rise)
 
 
 @inline
@@ -222,24 +241,33 @@ def _lobes(points: Array, steps: int, closed: bool, pieces: Array) -> int:
     """
     if steps < MIN_LOBE_STEPS + 2 * BEND_SPAN:
         return 1
-    length, count = 2 * steps if closed else steps, 1
+    length = 2 * steps if closed else steps
+    count = 1
     for row in range(3):
         for i in range(length - steps):
             points[row, np.uint64(steps + i)] = points[row, i]
-    xs, ys, bends = points[0], points[1], points[3]
+    xs = points[_X]
+    ys = points[_Y]
+    bends = points[_BEND]
     for i in range(length - 2 * BEND_SPAN):
-        ax, ay = xs[i + BEND_SPAN] - xs[i], ys[i + BEND_SPAN] - ys[i]
-        bx, by = xs[i + 2 * BEND_SPAN] - xs[i + BEND_SPAN], ys[i + 2 * BEND_SPAN] - ys[i + BEND_SPAN]
-        cross, along = ax * by - ay * bx, ax * bx + ay * by
+        ax = xs[i + BEND_SPAN] - xs[i]
+        ay = ys[i + BEND_SPAN] - ys[i]
+        bx = xs[i + 2 * BEND_SPAN] - xs[i + BEND_SPAN]
+        by = ys[i + 2 * BEND_SPAN] - ys[i + BEND_SPAN]
+        cross = ax * by - ay * bx
+        along = ax * bx + ay * by
         bends[i] = np.copysign(np.float32(abs(cross) > np.float32(NOTCH) * along), cross)
     for side in (-1, 1):
         notch = -1
         for i in range(length - 2 * BEND_SPAN):
             if bends[i] == side:
                 if notch >= 0 and MIN_LOBE_STEPS <= i - notch <= steps - 3 * BEND_SPAN and notch < steps:
-                    first, last = notch + BEND_SPAN - 1, i + BEND_SPAN + 1
+                    first = notch + BEND_SPAN - 1
+                    last = i + BEND_SPAN + 1
                     if np.hypot(xs[last] - xs[first], ys[last] - ys[first]) < MAX_CHORD * (last - first):
-                        pieces[count, 0], pieces[count, 1], count = first, last, count + 1
+                        pieces[count, 0] = first
+                        pieces[count, 1] = last
+                        count = count + 1
                 notch = i
     return count
 
@@ -250,7 +278,9 @@ def _enclose(points: Array, first: int, last: int, polygon: Array, outline: Reco
     total = np.float32(0)
     for i in range(last - first):
         step = np.uint64(first + i)
-        polygon[0, i], polygon[1, i], total = points[0, step], points[1, step], total + points[2, step]
+        polygon[0, i] = points[_X, step]
+        polygon[1, i] = points[_Y, step]
+        total = total + points[_STEEPNESS, step]
     # The mean of roots lets a weak stretch, where a region leaks, count for more than a strong one.
     outline["contrast"] = 1.3 * (total / (last - first)) ** 2
     return outline["contrast"] >= MIN_CONTRAST and normalise(polygon[0], polygon[1], last - first, outline)

@@ -66,42 +66,50 @@ def octave_for(pyramid: Pyramid, spacing: float) -> int:
     """The octave in which points this many pixels apart are at most 1.5 pixels apart."""
     octave = 0
     while spacing > 1.5 and octave + 1 < len(pyramid.layout):
-        spacing, octave = spacing / 2, octave + 1
+        spacing = spacing / 2
+        octave = octave + 1
     return octave
 
 
 @inline
 def yuv_of(red: Scalar, green: Scalar, blue: Scalar) -> tuple[Scalar, Scalar, Scalar]:
     """Brightness, blue against yellow, and red against green, in grey levels."""
-    quarter, half = np.float32(0.25), np.float32(0.5)
+    quarter = np.float32(0.25)
+    half = np.float32(0.5)
     return (red + green + green + blue) * quarter, (blue - (red + green) * half) * half, (red - green) * half
 
 
 @inline
 def sample(pyramid: Pyramid, octave: int, probe: Record, count: int) -> None:
     """Interpolate the colour at a probe's first `count` points, and use up their coordinates."""
-    offset, width, height = pyramid.layout[octave, 0], pyramid.layout[octave, 1], pyramid.layout[octave, 2]
-    scale, half, zero = np.float32(1 / (1 << octave)), np.float32(0.5), np.float32(0)
-    right, bottom = np.float32(width - 1), np.float32(height - 1)
+    offset = pyramid.layout[octave, 0]
+    width = pyramid.layout[octave, 1]
+    height = pyramid.layout[octave, 2]
+    scale = np.float32(1 / (1 << octave))
+    half = np.float32(0.5)
+    zero = np.float32(0)
+    right = np.float32(width - 1)
+    bottom = np.float32(height - 1)
     for i in range(count):
-        x, y = probe["x"][i] * scale - half, probe["y"][i] * scale - half
+        x = probe["x"][i] * scale - half
+        y = probe["y"][i] * scale - half
         probe["inside"][i] = (x >= -half) & (y >= -half) & (x <= right + half) & (y <= bottom + half)
-        x, y = x if x > zero else zero, y if y > zero else zero  # written so that NaN becomes 0
-        x, y = x if x < right else right, y if y < bottom else bottom
-        column, row = np.int32(x), np.int32(y)
+        x = x if x > zero else zero  # written so that NaN becomes 0
+        y = y if y > zero else zero
+        x = x if x < right else right
+        y = y if y < bottom else bottom
+        column = np.int32(x)
+        row = np.int32(y)
         probe["index"][i] = offset + row * width + column
-        probe["x"][i], probe["y"][i] = x - np.float32(column), y - np.float32(row)
+        probe["x"][i] = x - np.float32(column)
+        probe["y"][i] = y - np.float32(row)
     for i in range(count):
         above = np.uint64(probe["index"][i])
         below = above + np.uint64(width)
-        probe["corners"][0, i], probe["corners"][1, i] = (
-            pyramid.pixels[above],
-            pyramid.pixels[above + np.uint64(1)],
-        )
-        probe["corners"][2, i], probe["corners"][3, i] = (
-            pyramid.pixels[below],
-            pyramid.pixels[below + np.uint64(1)],
-        )
+        probe["corners"][0, i] = pyramid.pixels[above]
+        probe["corners"][1, i] = pyramid.pixels[above + np.uint64(1)]
+        probe["corners"][2, i] = pyramid.pixels[below]
+        probe["corners"][3, i] = pyramid.pixels[below + np.uint64(1)]
     for i in range(count):
         colour = yuv_of(_blend(probe, i, 0), _blend(probe, i, 8), _blend(probe, i, 16))
         probe["yuv"][0, i], probe["yuv"][1, i], probe["yuv"][2, i] = colour
@@ -115,8 +123,10 @@ def byte_of(pixel: int, shift: int) -> Scalar:
 
 @inline
 def _blend(probe: Record, i: int, shift: int) -> Scalar:
-    top, top_right = byte_of(probe["corners"][0, i], shift), byte_of(probe["corners"][1, i], shift)
-    low, low_right = byte_of(probe["corners"][2, i], shift), byte_of(probe["corners"][3, i], shift)
+    top = byte_of(probe["corners"][0, i], shift)
+    top_right = byte_of(probe["corners"][1, i], shift)
+    low = byte_of(probe["corners"][2, i], shift)
+    low_right = byte_of(probe["corners"][3, i], shift)
     top += (top_right - top) * probe["x"][i]
     low += (low_right - low) * probe["x"][i]
     return top + (low - top) * probe["y"][i]

@@ -46,13 +46,15 @@ def catalogue_of(
     each = parallel_map(
         lambda index: model_regions_of(foregrounds[index], index, segmenter), range(len(foregrounds))
     )
-    anchors, count = [], 0
+    anchors = []
+    count = 0
     for model, own in zip(models, each, strict=True):
         if not len(own.facts):
             raise InputError(f"{model.source} has no clear region: show the whole object, sharply")
         anchors.append(count + _anchors(own))
         count += len(own.facts)
-    labels, classes = all_of(each), np.unique([model.name for model in models], return_inverse=True)[1]
+    labels = all_of(each)
+    classes = np.unique([model.name for model in models], return_inverse=True)[1]
     attributes = aligned(count, labels.attributes.dtype)
     attributes.view(np.uint8)[:] = labels.attributes.view(np.uint8)
     labels = labels._replace(attributes=attributes)

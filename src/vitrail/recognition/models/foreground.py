@@ -84,7 +84,8 @@ def prepare(name: str, rgba: Array, source: str) -> Model:
     """Find the object in a picture: by its alpha, else against a plain background, else as all of it."""
     red, green, blue, alpha = cv2.split(rgba)
     rgba = cv2.bitwise_and(rgba, rgba, mask=alpha)
-    opacity, background = int(alpha.max()), None
+    opacity = int(alpha.max())
+    background = None
     if opacity == 0:
         raise InputError(f"{source} is wholly transparent, so it shows no object")
     transparent = 2 * int(alpha.min()) < opacity
@@ -102,7 +103,8 @@ def prepare(name: str, rgba: Array, source: str) -> Model:
         raise InputError(f"{source} is one constant colour, so it shows no object")
     if max(width, height) < MIN_SIDE:
         raise InputError(f"{source} shows an object of {width}x{height} pixels: it needs {MIN_SIDE} or more")
-    box, (hull, outline) = (x, y, x + width, y + height), _hull_and_outline(mask)
+    box = (x, y, x + width, y + height)
+    hull, outline = _hull_and_outline(mask)
     cutout = cv2.merge([channel[y : y + height, x : x + width] for channel in (red, green, blue, alpha)])
     foreground = _foreground(cutout, box, hull, background, transparent)
     least_share = MARK_SHARE if foreground.one_colour else FIELD_SHARE
@@ -154,7 +156,8 @@ def _foreground(
 ) -> Foreground:
     if transparent:
         cutout = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
-    area, cutout = cutout[..., 3].size, shrunk(cutout, WORKING_SIDE)
+    area = cutout[..., 3].size
+    cutout = shrunk(cutout, WORKING_SIDE)
     if transparent:
         sums = cv2.sumElems(cutout)
         background = (0, 0, 0) if sum(sums[:3]) / 3 > 0.75 * sums[3] else (255, 255, 255)
@@ -173,10 +176,8 @@ def _foreground(
 
 def _stretched(cutout: Array, background: Colour | None) -> tuple[Array, Colour | None]:
     """A faint or dim picture at full contrast, which is what the thresholds on models assume."""
-    low, high = (
-        min(int(cutout[..., :3].min()), *background or [255]),
-        max(int(cutout[..., :3].max()), *background or [0]),
-    )
+    low = min(int(cutout[..., :3].min()), *background or [255])
+    high = max(int(cutout[..., :3].max()), *background or [0])
     if high - low >= FULL_CONTRAST:
         return cutout, background
     table = np.clip((np.arange(256) - (low + high) / 2) * FULL_CONTRAST / max(high - low, 1) + 128, 0, 255)

@@ -75,12 +75,11 @@ def _blocks(groups: list[Array], descriptors: Array, factor: Array, least: Array
     blocks["least_radius"] = np.inf
     for block, group in zip(blocks, groups, strict=True):
         size = len(group)
-        block["descriptors"][:, :size], block["items"][:size], block["zone"] = (
-            descriptors[group].T,
-            group,
-            zones[group[0]],
-        )
-        block["factor"][:size], block["least_radius"][:size] = factor[group], least[group]
+        block["descriptors"][:, :size] = descriptors[group].T
+        block["items"][:size] = group
+        block["zone"] = zones[group[0]]
+        block["factor"][:size] = factor[group]
+        block["least_radius"][:size] = least[group]
     blocks["squares"] = (blocks["descriptors"] ** 2).sum(1)
     return blocks
 
@@ -91,16 +90,21 @@ def shortlists(index: LabelIndex, regions: Regions, length: int, visits: int, ma
 
     `max_cost` holds for a region of radius 8. Larger ones are rarer, and get more room.
     """
-    found, leaves = np.empty((len(regions.outlines), length), np.int32), np.empty(visits, np.int32)
-    costs, scratch = np.empty(max(length, visits), np.float32), np.empty(WIDTH, np.float32)
+    found = np.empty((len(regions.outlines), length), np.int32)
+    leaves = np.empty(visits, np.int32)
+    costs = np.empty(max(length, visits), np.float32)
+    scratch = np.empty(WIDTH, np.float32)
     for region in range(len(found)):
-        descriptors, radius = regions.attributes[region]["descriptor"], regions.outlines[region]["radius"]
+        descriptors = regions.attributes[region]["descriptor"]
+        radius = regions.outlines[region]["radius"]
         for i in range(visits):
-            leaves[i], costs[i] = -1, np.inf
+            leaves[i] = -1
+            costs[i] = np.inf
         for root in range(len(index.roots)):
             _scan(index.roots[root], descriptors, radius, costs, leaves, scratch)
         for i in range(length):
-            found[region, i], costs[i] = -1, max_cost * np.sqrt(np.sqrt(min(radius, 30.0) / 8))
+            found[region, i] = -1
+            costs[i] = max_cost * np.sqrt(np.sqrt(min(radius, 30.0) / 8))
         for leaf in leaves:
             if leaf >= 0:
                 _scan(index.leaves[leaf], descriptors, radius, costs, found[region], scratch)
@@ -112,13 +116,17 @@ def _scan(
     block: Record, descriptors: Array, radius: float, costs: Array, items: Array, scratch: Array
 ) -> None:
     """Enter a block's items in a list that is sorted by cost."""
-    descriptor, last = descriptors[block["zone"][0]], len(items) - 1
+    descriptor = descriptors[block["zone"][0]]
+    last = len(items) - 1
     a = b = c = d = filled(0)
     square = np.float32(DESCRIPTOR_NOISE)
     for k in range(DESCRIPTOR_SIZE):
-        row, value = block["descriptors"][k], descriptor[k]
-        a, b = a + value * load(row, 0), b + value * load(row, WIDTH)
-        c, d = c + value * load(row, 2 * WIDTH), d + value * load(row, 3 * WIDTH)
+        row = block["descriptors"][k]
+        value = descriptor[k]
+        a = a + value * load(row, 0)
+        b = b + value * load(row, WIDTH)
+        c = c + value * load(row, 2 * WIDTH)
+        d = d + value * load(row, 3 * WIDTH)
         square += value * value
     for part, product in enumerate((a, b, c, d)):
         start = part * WIDTH
@@ -130,6 +138,8 @@ def _scan(
                 if scratch[i] < costs[last]:
                     place = last
                     while place and costs[place - 1] > scratch[i]:
-                        costs[place], items[place] = costs[place - 1], items[place - 1]
+                        costs[place] = costs[place - 1]
+                        items[place] = items[place - 1]
                         place -= 1
-                    costs[place], items[place] = scratch[i], block["items"][start + i]
+                    costs[place] = scratch[i]
+                    items[place] = block["items"][start + i]

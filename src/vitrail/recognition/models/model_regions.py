@@ -17,7 +17,13 @@ from vitrail.recognition.features.descriptors import (
     describe,
 )
 from vitrail.recognition.features.level_sets import level_sets
-from vitrail.recognition.features.outlines import outline_of, outlines_of_labels, polygons_of, separation
+from vitrail.recognition.features.outlines import (
+    Outlines,
+    outline_of,
+    outlines_of_labels,
+    polygons_of,
+    separation,
+)
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import SIDES
 from vitrail.recognition.models.foreground import Foreground, laid_on
@@ -27,8 +33,10 @@ VIEW_SIZES = (180, 90, 56, 40, 28, 20)  # pixels: the side of a square as large 
 MIN_SHARE = 0.003  # of the box that a region must fill
 MIN_CONTRAST = 7.0
 MAX_LABELS = 160  # per model
+SAME_PLACE = 0.15  # radii between a region and its copy from another view
 SAME_LOOK = 0.2  # descriptor distance under which a region adds nothing to its copy from another view
-CUT_VIEW, CUT_REGIONS = 40, 2
+CUT_VIEW = 40
+CUT_REGIONS = 2
 CUT_SHARE = 0.2  # of the box that a region must fill to be worth knowing in part
 CUT_DEPTH = 0.24  # of the box
 PATTERNED = 12.0  # grey levels: the norm above which an interior can be told by its pattern alone
@@ -53,7 +61,7 @@ LABEL = np.dtype(
 class ModelRegions(NamedTuple):
     """Model regions, in their model picture's pixels. Patterns have zero mean and unit norm in their zone."""
 
-    outlines: Array
+    outlines: Outlines
     attributes: Array
     facts: Array
 
@@ -68,11 +76,9 @@ def model_regions_of(foreground: Foreground, model: int, segmenter: Segmenter | 
     outlines, attributes, facts = all_of(
         [_labels_in(foreground, *view, segmenter) for view in _views(foreground)]
     )
-    facts["model"], facts["any_colour"], facts["extent"] = (
-        model,
-        foreground.one_colour,
-        foreground.extent.max(),
-    )
+    facts["model"] = model
+    facts["any_colour"] = foreground.one_colour
+    facts["extent"] = foreground.extent.max()
     _standardise(attributes, facts["zone"])
     _appraise(outlines, attributes, facts)
     kept = np.flatnonzero(_distinct(outlines, attributes["descriptor"][np.arange(len(facts)), facts["zone"]]))
@@ -100,7 +106,8 @@ def _views(foreground: Foreground) -> Iterator[tuple[int, Array, Array]]:
 def _labels_in(
     foreground: Foreground, size: int, sides: Array, view: Array, segmenter: Segmenter | None
 ) -> ModelRegions:
-    pyramid, middle = pyramid_of(view), np.array(view.shape[1::-1]) / 2
+    pyramid = pyramid_of(view)
+    middle = np.array(view.shape[1::-1]) / 2
     if segmenter:
         outlines = outlines_of_labels(segmenter(np.ascontiguousarray(view[..., :3])))
     else:
@@ -114,8 +121,10 @@ def _labels_in(
     if size == CUT_VIEW and not segmenter:
         outlines = joined([outlines, *_cut_copies(outlines, middle, sides)])
     labels = ModelRegions(*describe(outlines, pyramid), np.zeros(len(outlines), LABEL))
-    labels.facts["share"], labels.facts["cut"][uncut:] = outlines["area"] / sides.prod(), True
-    labels.facts["zone"], labels.facts["view"] = SURROUND, size
+    labels.facts["share"] = outlines["area"] / sides.prod()
+    labels.facts["cut"][uncut:] = True
+    labels.facts["zone"] = SURROUND
+    labels.facts["view"] = size
     if foreground.background and not foreground.one_colour:
         _mark_silhouettes(labels, view[..., 3])
     scale = foreground.extent / sides
@@ -126,7 +135,7 @@ def _labels_in(
     return labels
 
 
-def _cut_copies(outlines: Array, middle: Array, sides: Array) -> Iterator[Array]:
+def _cut_copies(outlines: Outlines, middle: Array, sides: Array) -> Iterator[Array]:
     """The largest regions as they are left when the frame or a cover takes one side of the object."""
     large = outlines[outlines["area"] > CUT_SHARE * sides.prod()]
     large = large[np.argsort(-large["area"] * large["contrast"])[:CUT_REGIONS]]
@@ -150,15 +159,17 @@ def _mark_silhouettes(labels: ModelRegions, mask: Array) -> None:
 
 
 def _standardise(attributes: Array, zone: Array) -> None:
-    each, pattern = np.arange(len(zone)), attributes["pattern"]
+    each = np.arange(len(zone))
+    pattern = attributes["pattern"]
     pattern[:, :, 0] -= attributes["pattern_mean"][each, zone, None] * PATTERN_WEIGHTS[:, 0]
     pattern[zone == INTERIOR, INNER_RINGS:] = 0
     pattern /= attributes["pattern_norm"][each, zone, None, None]
 
 
-def _appraise(outlines: Array, attributes: Array, facts: Array) -> None:
+def _appraise(outlines: Outlines, attributes: Array, facts: Array) -> None:
     """How far each label is from a plain disc, which any blob resembles."""
-    pattern, surrounded = attributes["pattern"], facts["zone"] == SURROUND
+    pattern = attributes["pattern"]
+    surrounded = facts["zone"] == SURROUND
     shape_detail = (attributes["boundary"][:, :, ORDERS != 1] ** 2).sum(axis=(1, 2))
     plain = np.where(np.arange(pattern.shape[1]) < INNER_RINGS, 1.0, -2.2) * PATTERN_WEIGHTS[:, 0]
     pattern_detail = 1 - surrounded * (pattern[:, :, 0] @ plain) ** 2 / (plain @ plain)
@@ -174,11 +185,11 @@ def _appraise(outlines: Array, attributes: Array, facts: Array) -> None:
 
 
 @kernel
-def _distinct(outlines: Array, descriptors: Array) -> Array:
+def _distinct(outlines: Outlines, descriptors: Array) -> Array:
     kept = np.ones(len(outlines), np.bool_)
     for i in range(len(outlines)):
         for j in range(i):
-            if kept[j] and separation(outlines[j], outlines[i]) < 0.15:
+            if kept[j] and separation(outlines[j], outlines[i]) < SAME_PLACE:
                 distance = 0.0
                 for k in range(descriptors.shape[1]):
                     distance += (descriptors[i, k] - descriptors[j, k]) ** 2

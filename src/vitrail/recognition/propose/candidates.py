@@ -1,6 +1,6 @@
 """Label lists: for each scene region, the model regions that it may be, each in its best representation."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -28,6 +28,11 @@ PATTERN_NOISE = 0.06  # the same, for one minus the correlation
 TIES = 3  # representations kept for a label that fits in several ways; neighbours choose among them
 TIE_MISFIT = 3.0  # times the best one's
 MIN_LOG_RATIO = -8.0
+SIZE_SLACK = 1.6  # times a limit on size, by which one region's estimate may err
+ANGLE_SLACK = 0.25  # the same for the cosine of the angle
+CLEAR_SIZE = 28.0  # pixels: a smaller object is likelier to be clutter
+RARE_RADIUS = 30.0  # pixels: up to here, the larger a region, the fewer there are like it
+STRUCK = 6  # representations on either side of a chosen one that are no ties
 
 CANDIDATE = np.dtype(
     [
@@ -37,6 +42,7 @@ CANDIDATE = np.dtype(
         ("log_ratio", "f4"),  # log likelihood of the unary attributes, over that under the null label
     ]
 )
+Candidates: TypeAlias = Array  # records of CANDIDATE
 
 
 class Effort(NamedTuple):
@@ -57,7 +63,7 @@ class _Rules(NamedTuple):
 
 def label_lists(
     regions: Regions, labels: ModelRegions, index: LabelIndex, limits: Limits, method: Method, effort: Effort
-) -> Array:
+) -> Candidates:
     """The candidates of every region, in the regions' order."""
     shortlist = shortlists(index, regions, effort.compared, effort.visits, effort.max_cost)
     rules = _Rules(limits, int(method.representations or 0), bool(method.pattern), effort.kept)
@@ -68,17 +74,25 @@ def label_lists(
 def _label_lists(
     regions: Regions, labels: ModelRegions, shortlist: Array, rules: _Rules, scratch: Array
 ) -> Array:
-    candidates, count = np.empty(len(shortlist) * rules.kept + 1, CANDIDATE), 0
-    found, trial = scratch[0], candidates[-1]
+    candidates = np.empty(len(shortlist) * rules.kept + 1, CANDIDATE)
+    count = 0
+    found = scratch[0]
+    trial = candidates[-1]
     for region in range(len(shortlist)):
-        first, outline, seen = count, regions.outlines[region], regions.attributes[region]
-        rarity = 1.4 * np.log(min(outline["radius"], 30.0)) + 1.5 * np.log(seen["roughness"] + 0.002) - 7.5
+        first = count
+        outline = regions.outlines[region]
+        seen = regions.attributes[region]
+        rarity = (
+            1.4 * np.log(min(outline["radius"], RARE_RADIUS)) + 1.5 * np.log(seen["roughness"] + 0.002) - 7.5
+        )
         for label in shortlist[region]:
             if label < 0:
                 break
-            shape, known, facts = labels.outlines[label], labels.attributes[label], labels.facts[label]
+            shape = labels.outlines[label]
+            known = labels.attributes[label]
+            facts = labels.facts[label]
             size = facts["extent"] * outline["radius"] / shape["radius"]
-            if not 0.6 * rules.limits.min_size <= size <= 1.6 * rules.limits.max_size:
+            if not rules.limits.min_size / SIZE_SLACK <= size <= SIZE_SLACK * rules.limits.max_size:
                 continue
             if rules.representations:
                 compare_at_corners(outline, shape, rules.representations, found)
@@ -93,10 +107,11 @@ def _label_lists(
             best = _rate_representations(outline, shape, rules, found)
             if not best < np.inf:
                 continue
-            common = rarity + facts["bias"] - (5 * np.log(28 / size) if size < 28 else 0.0)
+            common = rarity + facts["bias"] - (5 * np.log(CLEAR_SIZE / size) if size < CLEAR_SIZE else 0.0)
             if rules.limits.colour:
                 common += (0.8 if facts["any_colour"] else 3.5) * (_colour_agreement(seen, known, facts) - 1)
-            trial["region"], trial["label"] = region, label
+            trial["region"] = region
+            trial["label"] = label
             for _ in range(1 if facts["round"] else TIES):
                 k = _take_best(found, best * TIE_MISFIT)
                 if k < 0:
@@ -126,7 +141,8 @@ def _log_ratio(found: Record, k: int, pose: Array) -> Scalar:
     here and in the terms around the call are rounded from a logistic fit; see docs/architecture.md.
     """
     stretch, upright = stretch_and_upright(pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1])
-    shape, pattern = found["shape_error"][k] + SHAPE_NOISE, 1 + PATTERN_NOISE - found["correlation"][k]
+    shape = found["shape_error"][k] + SHAPE_NOISE
+    pattern = 1 + PATTERN_NOISE - found["correlation"][k]
     return -3.2 * np.log(shape) - 4 * np.log(pattern) - 12 * stretch + 8 * max(0.0, upright - 0.7)
 
 
@@ -139,16 +155,21 @@ def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: 
     for k in range(0, PLACES, WIDTH):
         if not rules.pattern:
             store(found["correlation"], k, filled(0.8))
-        cos, sin, error = load(found["cos"], k), load(found["sin"], k), load(found["shape_error"], k)
-        along, turned = cos * (a0 + d0) + sin * (a1 + d1), cos * (c0 - b0) + sin * (c1 - b1)
-        wider, sheared = cos * (a0 - d0) + sin * (a1 - d1), cos * (c0 + b0) + sin * (c1 + b1)
+        cos = load(found["cos"], k)
+        sin = load(found["sin"], k)
+        error = load(found["shape_error"], k)
+        along = cos * (a0 + d0) + sin * (a1 + d1)
+        turned = cos * (c0 - b0) + sin * (c1 - b1)
+        wider = cos * (a0 - d0) + sin * (a1 - d1)
+        sheared = cos * (c0 + b0) + sin * (c1 + b1)
         size = along * along + turned * turned
-        stretch, upright = (wider * wider + sheared * sheared) / size, along / root(size)
+        stretch = (wider * wider + sheared * sheared) / size
+        upright = along / root(size)
         unlike = 1 + PATTERN_NOISE - load(found["correlation"], k)
         misfit = (error + SHAPE_NOISE) * unlike * unlike * (1 + 12 * stretch) * (2.5 - upright)
         misfit = if_less(error, MAX_SHAPE_ERROR, misfit, np.inf)
         misfit = if_less(stretch, MAX_STRETCH**2, misfit, np.inf)
-        misfit = if_less(rules.limits.min_cosine - 0.25, upright, misfit, np.inf)
+        misfit = if_less(rules.limits.min_cosine - ANGLE_SLACK, upright, misfit, np.inf)
         store(found["misfit"], k, misfit)
         best = if_less(misfit, best, misfit, best)
     return lowest(best)
@@ -157,14 +178,16 @@ def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: 
 @inline
 def _take_best(found: Record, limit: float) -> int:
     """The best representation left under a limit, or -1. Those near it are struck out."""
-    least, where = filled(np.inf), filled(0)
+    least = filled(np.inf)
+    where = filled(0)
     for k in range(0, PLACES, WIDTH):
         misfit = load(found["misfit"], k)
-        least, where = if_less(misfit, least, misfit, least), if_less(misfit, least, load(_PLACES, k), where)
+        where = if_less(misfit, least, load(_PLACES, k), where)
+        least = if_less(misfit, least, misfit, least)
     if not lowest(least) <= limit:
         return -1
     best = int(lowest(if_less(lowest(least), least, PLACES - 1, where)))
-    for k in range(best - 6, best + 7):
+    for k in range(best - STRUCK, best + STRUCK + 1):
         found["misfit"][k & (PLACES - 1)] = np.inf
     return best
 
@@ -177,19 +200,20 @@ def _colour_agreement(seen: Record, known: Record, facts: Record) -> Scalar:
     """The cosine between two regions' steps in colour, or their hues if the background is unknown."""
     product = seen_size = known_size = 0.004
     for channel in range(3):
-        a, b = seen["step"][channel], known["step"][channel]
+        a = seen["step"][channel]
+        b = known["step"][channel]
         if facts["open"]:
-            a, b = (
-                seen["colour"][channel] / (seen["colour"][0] + 1),
-                known["colour"][channel] / (known["colour"][0] + 1),
-            )
+            a = seen["colour"][channel] / (seen["colour"][0] + 1)
+            b = known["colour"][channel] / (known["colour"][0] + 1)
             a, b = (a, b) if channel else (0.15, 0.15)
-        product, seen_size, known_size = product + a * b, seen_size + a * a, known_size + b * b
+        product = product + a * b
+        seen_size = seen_size + a * a
+        known_size = known_size + b * b
     return product / np.sqrt(seen_size * known_size)
 
 
 @inline
-def _enter(candidates: Array, first: int, count: int, room: int, trial: Record) -> int:
+def _enter(candidates: Candidates, first: int, count: int, room: int, trial: Record) -> int:
     """Put a candidate on the list from `first` to `count`, in place of the weakest if it is full."""
     if count - first < room:
         candidates[count] = trial

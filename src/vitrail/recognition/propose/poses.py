@@ -4,25 +4,29 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, inline, kernel
+from vitrail.recognition.features.outlines import Outlines
+from vitrail.recognition.features.sweep import Sweep, points_within, sweep_of
 from vitrail.recognition.geometry import apply, jacobian
 from vitrail.recognition.models.model_regions import ModelRegions
-from vitrail.recognition.propose.proposals import MAX_MEMBERS, PROPOSAL, Source
+from vitrail.recognition.propose.candidates import Candidates
+from vitrail.recognition.propose.proposals import MAX_MEMBERS, PROPOSAL, Proposals, Source
 from vitrail.recognition.propose.relations import Links
 from vitrail.recognition.propose.relaxation import SHARE_WEIGHT, Ranking
 
 MIN_COMPATIBILITY = 2.0  # of a link along which a group grows
 MIN_PROBABILITY = 0.01  # of a member
+AXES_WEIGHT = 0.5  # of each of a member's axes in the fit of a pose, where its centre has 1
+ROUND_AXES_WEIGHT = 0.001
 MEMBER_MISS = 0.35  # radii by which a region may lie off the place that a pose gives its label
 
 
-def lone_proposals(candidates: Array, labels: ModelRegions) -> Array:
+def lone_proposals(candidates: Candidates, labels: ModelRegions) -> Proposals:
     """The pose that each candidate implies by itself."""
-    proposals, facts = np.zeros(len(candidates), PROPOSAL), labels.facts[candidates["label"]]
-    proposals["model"], proposals["pose"][:, :2], proposals["pose"][:, 2, 2] = (
-        facts["model"],
-        candidates["pose"],
-        1,
-    )
+    proposals = np.zeros(len(candidates), PROPOSAL)
+    facts = labels.facts[candidates["label"]]
+    proposals["model"] = facts["model"]
+    proposals["pose"][:, :2] = candidates["pose"]
+    proposals["pose"][:, 2, 2] = 1
     proposals["score"] = candidates["log_ratio"] + SHARE_WEIGHT * np.log(facts["share"])
     proposals["source"] = Source.REGIONS
     return proposals
@@ -30,24 +34,28 @@ def lone_proposals(candidates: Array, labels: ModelRegions) -> Array:
 
 @kernel
 def grouped_proposals(
-    candidates: Array, ranking: Ranking, links: Links, labels: ModelRegions, most: int
+    candidates: Candidates, ranking: Ranking, links: Links, labels: ModelRegions, most: int
 ) -> Array:
     """Grow a group around each of the best candidates that is in none yet, and fit it an affine pose."""
-    proposals, count = np.zeros(min(most, len(candidates)), PROPOSAL), 0
-    used, sums = np.zeros(len(candidates), np.bool_), np.empty((2, 2, 2))
+    proposals = np.zeros(min(most, len(candidates)), PROPOSAL)
+    count = 0
+    used = np.zeros(len(candidates), np.bool_)
+    sums = np.empty((2, 2, 2))
     for seed in ranking.order:
         if count == most:
             break
         if used[seed]:
             continue
-        proposal, count, reached, used[seed] = proposals[count], count + 1, 0, True
-        proposal["model"], proposal["score"] = (
-            labels.facts[candidates[seed]["label"]]["model"],
-            ranking.score[seed],
-        )
+        proposal = proposals[count]
+        count = count + 1
+        reached = 0
+        used[seed] = True
+        proposal["model"] = labels.facts[candidates[seed]["label"]]["model"]
+        proposal["score"] = ranking.score[seed]
         _admit(proposal, seed, candidates)
         while reached < proposal["count"]:
-            member, reached = proposal["members"][reached], reached + 1
+            member = proposal["members"][reached]
+            reached = reached + 1
             for link in range(links.starts[member], links.starts[member + 1]):
                 other = links.other[link]
                 trusted = (
@@ -62,27 +70,34 @@ def grouped_proposals(
 
 
 def gather_members(
-    proposals: Array, boxes: Array, candidates: Array, outlines: Array, labels: ModelRegions
+    proposals: Proposals, boxes: Array, candidates: Candidates, outlines: Outlines, labels: ModelRegions
 ) -> None:
-    """Make each proposal's members the candidates that agree with its pose, as it now stands.
-
-    The candidates run top to bottom, so only those at about the height of the proposal's box are tried.
-    """
-    margin = MEMBER_MISS * (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
-    heights = outlines["centre"][:, 1].take(candidates["region"])
-    bands = np.searchsorted(heights, np.column_stack([boxes[:, 1] - margin, boxes[:, 3] + margin]))
-    _gather(proposals, bands, candidates, labels.facts["model"].take(candidates["label"]), outlines, labels)
+    """Make each proposal's members the candidates that agree with its pose, as it now stands."""
+    models = labels.facts["model"].take(candidates["label"])
+    points = outlines["centre"].take(candidates["region"], axis=0)
+    sweep = sweep_of(points, models, int(max(models.max(initial=0), proposals["model"].max(initial=0))) + 1)
+    _gather(proposals, boxes, candidates, sweep, outlines, labels)
 
 
 @kernel
 def _gather(
-    proposals: Array, bands: Array, candidates: Array, models: Array, outlines: Array, labels: ModelRegions
+    proposals: Proposals,
+    boxes: Array,
+    candidates: Candidates,
+    sweep: Sweep,
+    outlines: Outlines,
+    labels: ModelRegions,
 ) -> None:
+    found = np.empty(len(candidates) + 1, np.uint32)
     for index, proposal in enumerate(proposals):
-        proposal["count"], model = 0, proposal["model"]
-        for i in range(bands[index, 0], bands[index, 1]):
-            if models[i] == model and _agrees(candidates[i], labels, proposal["pose"]):
-                _admit(proposal, i, candidates)
+        left, top, right, bottom = boxes[index]
+        reach = (0.5 + MEMBER_MISS) * max(right - left, bottom - top)
+        proposal["count"] = 0
+        for i in range(
+            points_within(sweep, proposal["model"], (left + right) / 2, (top + bottom) / 2, reach, found)
+        ):
+            if _agrees(candidates[found[i]], labels, proposal["pose"]):
+                _admit(proposal, found[i], candidates)
         for axis in range(2):
             total = 0.0
             for i in range(proposal["count"]):
@@ -93,9 +108,12 @@ def _gather(
 @inline
 def _agrees(candidate: Record, labels: ModelRegions, pose: Array) -> bool:
     """Whether a pose puts a label's centre and axes where the candidate's own frame does."""
-    shape, own = labels.outlines[candidate["label"]], candidate["pose"]
-    x, y = np.float64(shape["centre"][0]), np.float64(shape["centre"][1])
-    (u, v), (a, b, c, d) = apply(pose, x, y), jacobian(pose, x, y)
+    shape = labels.outlines[candidate["label"]]
+    own = candidate["pose"]
+    x = np.float64(shape["centre"][0])
+    y = np.float64(shape["centre"][1])
+    u, v = apply(pose, x, y)
+    a, b, c, d = jacobian(pose, x, y)
     miss = (u - own[0, 0] * x - own[0, 1] * y - own[0, 2]) ** 2 + (
         v - own[1, 0] * x - own[1, 1] * y - own[1, 2]
     ) ** 2
@@ -104,14 +122,15 @@ def _agrees(candidate: Record, labels: ModelRegions, pose: Array) -> bool:
         miss += (2 * (np.sqrt(a * d - b * c) - scale) * shape["radius"]) ** 2
     else:
         for axis in range(2):
-            x, y = shape["axes"][0, axis], shape["axes"][1, axis]
+            x = shape["axes"][0, axis]
+            y = shape["axes"][1, axis]
             miss += ((a - own[0, 0]) * x + (b - own[0, 1]) * y) ** 2 / 2
             miss += ((c - own[1, 0]) * x + (d - own[1, 1]) * y) ** 2 / 2
     return bool(miss < (MEMBER_MISS * shape["radius"] * scale + 0.5) ** 2)
 
 
 @inline
-def _admit(proposal: Record, candidate: int, candidates: Array) -> None:
+def _admit(proposal: Record, candidate: int, candidates: Candidates) -> None:
     """Add a member, unless there is no room or its region is in the group already."""
     for i in range(proposal["count"]):
         if candidates[proposal["members"][i]]["region"] == candidates[candidate]["region"]:
@@ -122,37 +141,49 @@ def _admit(proposal: Record, candidate: int, candidates: Array) -> None:
 
 
 @inline
-def _fit(proposal: Record, candidates: Array, labels: ModelRegions, sums: Array) -> None:
+def _fit(proposal: Record, candidates: Candidates, labels: ModelRegions, sums: Array) -> None:
     """Least squares on the members' centres and axes. A round member's axes hardly count."""
     total = model_x = model_y = scene_x = scene_y = 0.0
     for i in range(proposal["count"]):
         member = candidates[proposal["members"][i]]
         x, y = labels.outlines[member["label"]]["centre"]
         pose = member["pose"]
-        total, model_x, model_y = total + 1, model_x + x, model_y + y
+        total = total + 1
+        model_x = model_x + x
+        model_y = model_y + y
         scene_x += pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]
         scene_y += pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]
-    model_x, model_y, scene_x, scene_y = model_x / total, model_y / total, scene_x / total, scene_y / total
+    model_x = model_x / total
+    model_y = model_y / total
+    scene_x = scene_x / total
+    scene_y = scene_y / total
     sums[:] = 0
     for i in range(proposal["count"]):
         member = candidates[proposal["members"][i]]
-        shape, pose = labels.outlines[member["label"]], member["pose"]
-        weight = 0.001 if labels.facts[member["label"]]["round"] else 0.5
+        shape = labels.outlines[member["label"]]
+        pose = member["pose"]
+        weight = ROUND_AXES_WEIGHT if labels.facts[member["label"]]["round"] else AXES_WEIGHT
         for point in range(3):
             if point < 2:
-                x, y = shape["axes"][0, point] * 1.0, shape["axes"][1, point] * 1.0
-                u, v = pose[0, 0] * x + pose[0, 1] * y, pose[1, 0] * x + pose[1, 1] * y
+                x = shape["axes"][0, point] * 1.0
+                y = shape["axes"][1, point] * 1.0
+                u = pose[0, 0] * x + pose[0, 1] * y
+                v = pose[1, 0] * x + pose[1, 1] * y
             else:
-                x, y, weight = shape["centre"][0] * 1.0, shape["centre"][1] * 1.0, 1.0
+                x = shape["centre"][0] * 1.0
+                y = shape["centre"][1] * 1.0
+                weight = 1.0
                 u = pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] - scene_x
                 v = pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] - scene_y
-                x, y = x - model_x, y - model_y
+                x = x - model_x
+                y = y - model_y
             for column, along in enumerate((weight * x, weight * y)):
                 sums[0, 0, column] += x * along
                 sums[0, 1, column] += y * along
                 sums[1, 0, column] += u * along
                 sums[1, 1, column] += v * along
-    pose, determinant = proposal["pose"], sums[0, 0, 0] * sums[0, 1, 1] - sums[0, 0, 1] ** 2
+    pose = proposal["pose"]
+    determinant = sums[0, 0, 0] * sums[0, 1, 1] - sums[0, 0, 1] ** 2
     for row, centre in enumerate((scene_x, scene_y)):
         pose[row, 0] = (sums[1, row, 0] * sums[0, 1, 1] - sums[1, row, 1] * sums[0, 0, 1]) / determinant
         pose[row, 1] = (sums[1, row, 1] * sums[0, 0, 0] - sums[1, row, 0] * sums[0, 0, 1]) / determinant

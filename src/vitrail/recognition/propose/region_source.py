@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vitrail.core.arrays import Array, joined
+from vitrail.core.arrays import joined
 from vitrail.recognition.features.descriptors import Regions
-from vitrail.recognition.features.outlines import OUTLINE, outline_of, polygons_of
+from vitrail.recognition.features.outlines import OUTLINE, Outlines, outline_of, polygons_of
 from vitrail.recognition.geometry import posed
-from vitrail.recognition.propose.candidates import Effort
+from vitrail.recognition.propose.candidates import Candidates, Effort
 from vitrail.recognition.propose.poses import gather_members, grouped_proposals, lone_proposals
 from vitrail.recognition.propose.proposals import Proposals, Source
 from vitrail.recognition.propose.relations import links_between, no_links
@@ -26,7 +26,7 @@ class LabelledGraph:
 
     query: Query
     regions: Regions
-    candidates: Array
+    candidates: Candidates
     ranking: Ranking
     proposals: Proposals
 
@@ -48,7 +48,7 @@ class LabelledGraph:
         return lone_proposals(listed(self.query, joined(outlines), THOROUGH).candidates, catalogue.regions)
 
 
-def label_regions(query: Query, outlines: Array | None = None) -> LabelledGraph:
+def label_regions(query: Query, outlines: Outlines | None = None) -> LabelledGraph:
     """Label the given outlines, which are sorted top to bottom, or else the picture's level sets."""
     labels = query.catalogue.regions
     method = query.method

@@ -4,7 +4,6 @@ The paper compares `Bi Bj^-1` in scene and model. The two are equal exactly when
 the same pose, so that is what is measured here, in units that say how precise each frame is.
 """
 
-import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,7 +14,9 @@ from vitrail.core.jit.decorators import Record, Scalar, inline, kernel, vector_k
 from vitrail.core.parallel import ParallelMap, serially
 from vitrail.recognition.features.descriptors import Regions
 from vitrail.recognition.features.outlines import COPY_DISTANCE, separation
+from vitrail.recognition.features.sweep import Sweep, points_within, sweep_of
 from vitrail.recognition.models.model_regions import ModelRegions
+from vitrail.recognition.propose.candidates import Candidates
 from vitrail.regions.union_find import counting_order
 
 NEIGHBOURHOOD = 4.5  # radii of the larger region, within which the other's centre lies
@@ -29,10 +30,10 @@ MAX_DISAGREEMENT = 11.0  # chi squared
 MIN_IGNITION = -2.0  # log likelihood ratio: two weaker candidates cannot lift each other above the null label
 MAX_LINKS = 48  # per candidate, on average
 _HEAD_START = 200  # candidates' worth of links, so that the first in the sweep are not cut short
-STRIP, MAX_STRIPS = 64, 64  # The sweep takes a picture in upright strips of so many pixels, or wider ones.
+SCALE_RATIO = 1.65  # between the scales that two linked candidates imply, at most
 PARTS = 4  # of the sweep, whatever the number of threads
 
-_PLACE = np.dtype([("x", "f4"), ("y", "f4"), ("radius", "f4"), ("scale", "f4"), ("strong", "?")], align=True)
+_PLACE = np.dtype([("model", "i4"), ("radius", "f4"), ("scale", "f4"), ("strong", "?")], align=True)
 _PAIR = np.dtype([("one", "u4"), ("other", "u4"), ("compatibility", "f4")])
 
 
@@ -44,92 +45,82 @@ class Links(NamedTuple):
     compatibility: Array
 
 
-class _Sweep(NamedTuple):
-    """The candidates model by model, strip by strip within each, and top to bottom within those."""
-
-    order: Array
-    places: Array  # in that order
-    starts: Array  # of each model's strips
-    strips: int
-    width: float  # of one, in pixels
-
-
 def links_between(
-    candidates: Array, regions: Regions, labels: ModelRegions, parallel_map: ParallelMap = serially
+    candidates: Candidates, regions: Regions, labels: ModelRegions, parallel_map: ParallelMap = serially
 ) -> Links:
-    """Link every two candidates that are neighbours and agree. Regions must be sorted top to bottom."""
-    sweep = _sweep_of(candidates, regions, labels)
+    """Link every two candidates that are neighbours and agree."""
+    places = _places_of(candidates, regions, labels)
+    points = regions.outlines["centre"].take(candidates["region"], axis=0)
+    sweep = sweep_of(points, places["model"], int(places["model"].max(initial=0)) + 1)
     parts = list(pairwise(len(candidates) * part // PARTS for part in range(PARTS + 1)))
-    pairs = parallel_map(lambda part: _pairs(candidates, regions, labels, sweep, *part), parts)
+    pairs = parallel_map(lambda part: _pairs(candidates, places, regions, labels, sweep, *part), parts)
     return _both_ways(joined(pairs), len(candidates))
 
 
-def _sweep_of(candidates: Array, regions: Regions, labels: ModelRegions) -> _Sweep:
-    places, region, label = np.empty(len(candidates), _PLACE), candidates["region"], candidates["label"]
-    places["x"], places["y"] = regions.outlines["centre"].take(region, axis=0).T
-    places["radius"] = regions.outlines["radius"].take(region)
-    places["scale"] = places["radius"] / labels.outlines["radius"].take(label)
+def _places_of(candidates: Candidates, regions: Regions, labels: ModelRegions) -> Array:
+    """The few numbers that rule out most pairs, close together in memory."""
+    places = np.empty(len(candidates), _PLACE)
+    places["model"] = labels.facts["model"].take(candidates["label"])
+    places["radius"] = regions.outlines["radius"].take(candidates["region"])
+    places["scale"] = places["radius"] / labels.outlines["radius"].take(candidates["label"])
     places["strong"] = candidates["log_ratio"] > MIN_IGNITION
-    extent = float(places["x"].max(initial=0)) + 1
-    strips = min(math.ceil(extent / STRIP), MAX_STRIPS)
-    strip = (places["x"].clip(0) / (extent / strips)).astype(np.int32)
-    keys = (labels.facts["model"].take(label) * strips + strip).astype(np.uint32)
-    order, starts = counting_order(keys, (int(labels.facts["model"][-1]) + 1) * strips)
-    return _Sweep(order, places.take(order), starts, strips, extent / strips)
+    return places
 
 
 @kernel
 def _both_ways(pairs: Array, count: int) -> Links:
     owners = np.empty(2 * len(pairs), np.uint32)
     for i in range(len(pairs)):
-        owners[2 * i], owners[2 * i + 1] = pairs[i]["one"], pairs[i]["other"]
+        owners[2 * i] = pairs[i]["one"]
+        owners[2 * i + 1] = pairs[i]["other"]
     order, starts = counting_order(owners, count)
-    other, compatibility = np.empty(len(order), np.int32), np.empty(len(order), np.float32)
+    other = np.empty(len(order), np.int32)
+    compatibility = np.empty(len(order), np.float32)
     for i, end in enumerate(order):
-        other[i], compatibility[i] = owners[end ^ 1], pairs[end >> 1]["compatibility"]
+        other[i] = owners[end ^ 1]
+        compatibility[i] = pairs[end >> 1]["compatibility"]
     return Links(starts, other, compatibility)
 
 
-def no_links(candidates: Array) -> Links:
+def no_links(candidates: Candidates) -> Links:
     """A graph without arcs."""
     return Links(np.zeros(len(candidates) + 1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
 
 
 @vector_kernel
 def _pairs(
-    candidates: Array, regions: Regions, labels: ModelRegions, sweep: _Sweep, first: int, last: int
+    candidates: Candidates,
+    places: Array,
+    regions: Regions,
+    labels: ModelRegions,
+    sweep: Sweep,
+    first: int,
+    last: int,
 ) -> Array:
     """The links from a part of the sweep to smaller regions."""
-    pairs, count = np.empty(MAX_LINKS * (last - first + _HEAD_START), _PAIR), 0
-    for i in range(first, last):
-        here, large = sweep.places[i], candidates[sweep.order[i]]
-        reach, room = NEIGHBOURHOOD * here["radius"], MAX_LINKS * (i - first + _HEAD_START)
-        own = labels.facts[large["label"]]["model"] * sweep.strips
-        left, right = int((here["x"] - reach) / sweep.width), int((here["x"] + reach) / sweep.width)
-        for strip in range(own + max(left, 0), own + min(right + 1, sweep.strips)):
-            for j in range(_first_below(sweep, strip, here["y"] - reach), sweep.starts[strip + 1]):
-                there = sweep.places[j]
-                if there["y"] > here["y"] + reach:
-                    break
-                smaller = (there["radius"] < here["radius"]) | ((there["radius"] == here["radius"]) & (j > i))
-                smaller &= (abs(there["x"] - here["x"]) <= reach) & (here["strong"] | there["strong"])
-                if smaller & (0.6 * here["scale"] < there["scale"]) & (there["scale"] < 1.65 * here["scale"]):
-                    disagreement = _disagreement(large, candidates[sweep.order[j]], regions, labels)
-                    if disagreement < MAX_DISAGREEMENT and count < room:
-                        pair, count = pairs[count], count + 1
-                        pair["one"], pair["other"] = sweep.order[i], sweep.order[j]
-                        pair["compatibility"] = PERFECT * np.exp(-disagreement / 2)
+    pairs = np.empty(MAX_LINKS * (last - first + _HEAD_START), _PAIR)
+    found = np.empty(len(candidates) + 1, np.uint32)
+    count = 0
+    for place in range(first, last):
+        i = sweep.order[place]
+        here = places[i]
+        reach = NEIGHBOURHOOD * here["radius"]
+        room = MAX_LINKS * (place - first + _HEAD_START)
+        for k in range(points_within(sweep, here["model"], sweep.xs[place], sweep.ys[place], reach, found)):
+            j = found[k]
+            there = places[j]
+            smaller = (there["radius"] < here["radius"]) | ((there["radius"] == here["radius"]) & (j > i))
+            alike = (here["scale"] < SCALE_RATIO * there["scale"]) & (
+                there["scale"] < SCALE_RATIO * here["scale"]
+            )
+            if smaller & alike & (here["strong"] | there["strong"]):
+                disagreement = _disagreement(candidates[i], candidates[j], regions, labels)
+                if disagreement < MAX_DISAGREEMENT and count < room:
+                    pairs[count]["one"] = i
+                    pairs[count]["other"] = j
+                    pairs[count]["compatibility"] = PERFECT * np.exp(-disagreement / 2)
+                    count += 1
     return pairs[:count]
-
-
-@inline
-def _first_below(sweep: _Sweep, strip: int, y: float) -> int:
-    """Where the part of a strip from this height down starts."""
-    low, high = sweep.starts[strip], sweep.starts[strip + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if sweep.places[middle]["y"] < y else (low, middle)
-    return int(low)
 
 
 @inline
@@ -137,13 +128,19 @@ def _disagreement(large: Record, small: Record, regions: Regions, labels: ModelR
     """Chi squared of the relation between two scene regions, about the relation between their labels."""
     if labels.facts[large["label"]]["round"] and not labels.facts[small["label"]]["round"]:
         large, small = small, large  # Measure in the frame that fixes a rotation.
-    here, there = regions.outlines[large["region"]], regions.outlines[small["region"]]
-    own, other = labels.outlines[large["label"]], labels.outlines[small["label"]]
-    p, q = large["pose"], small["pose"]
+    here = regions.outlines[large["region"]]
+    there = regions.outlines[small["region"]]
+    own = labels.outlines[large["label"]]
+    other = labels.outlines[small["label"]]
+    p = large["pose"]
+    q = small["pose"]
     determinant = p[0, 0] * p[1, 1] - p[0, 1] * p[1, 0]
-    dx, dy = there["centre"][0] - here["centre"][0], there["centre"][1] - here["centre"][1]
-    seen_x, seen_y = (p[1, 1] * dx - p[0, 1] * dy) / determinant, (p[0, 0] * dy - p[1, 0] * dx) / determinant
-    known_x, known_y = other["centre"][0] - own["centre"][0], other["centre"][1] - own["centre"][1]
+    dx = there["centre"][0] - here["centre"][0]
+    dy = there["centre"][1] - here["centre"][1]
+    seen_x = (p[1, 1] * dx - p[0, 1] * dy) / determinant
+    seen_y = (p[0, 0] * dy - p[1, 0] * dx) / determinant
+    known_x = other["centre"][0] - own["centre"][0]
+    known_y = other["centre"][1] - own["centre"][1]
     distance = np.sqrt(known_x**2 + known_y**2)
     if labels.facts[large["label"]]["round"]:
         miss = (np.sqrt(seen_x**2 + seen_y**2) - distance) ** 2
@@ -155,8 +152,10 @@ def _disagreement(large: Record, small: Record, regions: Regions, labels: ModelR
         return np.inf
     if separation(here, there) < COPY_DISTANCE or separation(own, other) < COPY_DISTANCE:
         return np.inf  # One region seen twice is no neighbour of itself.
-    a, b = (p[1, 1] * q[0, 0] - p[0, 1] * q[1, 0]), (p[1, 1] * q[0, 1] - p[0, 1] * q[1, 1])
-    c, d = (p[0, 0] * q[1, 0] - p[1, 0] * q[0, 0]), (p[0, 0] * q[1, 1] - p[1, 0] * q[0, 1])
+    a = p[1, 1] * q[0, 0] - p[0, 1] * q[1, 0]
+    b = p[1, 1] * q[0, 1] - p[0, 1] * q[1, 1]
+    c = p[0, 0] * q[1, 0] - p[1, 0] * q[0, 0]
+    d = p[0, 0] * q[1, 1] - p[1, 0] * q[0, 1]
     blur = (PIXEL_NOISE / min(here["radius"], there["radius"])) ** 2
     ratio = np.sqrt(a * d - b * c) / determinant
     total += (ratio - 1) ** 2 / ratio / (AREA_NOISE**2 + blur)
@@ -174,8 +173,13 @@ def _disagreement(large: Record, small: Record, regions: Regions, labels: ModelR
 @inline
 def _colour_relation(one: Record, other: Record) -> Scalar:
     """The cosine between two regions' steps in colour, which survives printing both in other colours."""
-    product, one_size, other_size = 0.0, 1e-4, 1e-4
+    product = 0.0
+    one_size = 1e-4
+    other_size = 1e-4
     for channel in range(3):
-        a, b = one["step"][channel], other["step"][channel]
-        product, one_size, other_size = product + a * b, one_size + a * a, other_size + b * b
+        a = one["step"][channel]
+        b = other["step"][channel]
+        product = product + a * b
+        one_size = one_size + a * a
+        other_size = other_size + b * b
     return product / np.sqrt(one_size * other_size)

@@ -8,6 +8,7 @@ from vitrail.core.arrays import Array
 from vitrail.graphs.relaxation import LabellingProblem, Schedule, relax
 from vitrail.recognition.models.model_regions import ModelRegions
 from vitrail.recognition.options import Method
+from vitrail.recognition.propose.candidates import Candidates
 from vitrail.recognition.propose.relations import Links
 
 NULL_WEIGHT = 20.0  # the null label's prior over that of one model region (eq. 11)
@@ -27,10 +28,11 @@ class Ranking(NamedTuple):
     order: Array  # the candidates that are left, best first
 
 
-def label_scene(candidates: Array, links: Links, labels: ModelRegions, method: Method) -> Ranking:
+def label_scene(candidates: Candidates, links: Links, labels: ModelRegions, method: Method) -> Ranking:
     """Relax the label lists, and rank what is left of them."""
     _, firsts, owners = np.unique(candidates["region"], return_index=True, return_inverse=True)
-    weights, null = np.exp(candidates["log_ratio"], dtype=np.float64), np.full(len(firsts), NULL_WEIGHT)
+    weights = np.exp(candidates["log_ratio"], dtype=np.float64)
+    null = np.full(len(firsts), NULL_WEIGHT)
     schedule = Schedule(
         iterations=ITERATIONS if method.relaxation else 0,
         prune_below=PRUNE_BELOW if method.pruning else 0.0,

@@ -40,15 +40,20 @@ _WAVES = np.array([np.cos(_PHASES), np.sin(_PHASES)], np.float32)
 @inline
 def compare_everywhere(scene: Record, model: Record, found: Record) -> None:
     """The error and the least-squares rotation for every reference point, from two regions' attributes."""
-    a, b = load(scene["boundary"][0], 0), load(scene["boundary"][1], 0)
-    c, d = load(model["boundary"][0], 0), load(model["boundary"][1], 0)
+    a = load(scene["boundary"][0], 0)
+    b = load(scene["boundary"][1], 0)
+    c = load(model["boundary"][0], 0)
+    d = load(model["boundary"][1], 0)
     store(found["product"][0], 0, a * c + b * d)
     store(found["product"][1], 0, b * c - a * d)
     energy = total(a * a + b * b + c * c + d * d)
     for k in range(0, PLACES, WIDTH):
-        real, imaginary, crossed = filled(0), filled(0), filled(0)
+        real = filled(0)
+        imaginary = filled(0)
+        crossed = filled(0)
         for h in range(HARMONICS):
-            cos, sin = load(_WAVES[0, h], k), load(_WAVES[1, h], k)
+            cos = load(_WAVES[0, h], k)
+            sin = load(_WAVES[1, h], k)
             real += found["product"][0, h] * cos
             crossed += found["product"][1, h] * sin
             imaginary += found["product"][0, h] * sin + found["product"][1, h] * cos
@@ -64,16 +69,25 @@ def compare_patterns(scene: Record, model: Record, scale: float, found: Record) 
     """The product of two patterns at each representation's rotation, times `scale`."""
     real = imaginary = filled(0)
     for ring in range(RINGS):
-        a, b = load(scene["pattern"][ring], 0), load(scene["pattern"][ring], HARMONICS)
-        c, d = load(model["pattern"][ring], 0), load(model["pattern"][ring], HARMONICS)
-        real, imaginary = real + (a * c + b * d), imaginary + (b * c - a * d)
+        a = load(scene["pattern"][ring], 0)
+        b = load(scene["pattern"][ring], HARMONICS)
+        c = load(model["pattern"][ring], 0)
+        d = load(model["pattern"][ring], HARMONICS)
+        real = real + (a * c + b * d)
+        imaginary = imaginary + (b * c - a * d)
     store(found["product"][0], 0, scale * real)
     store(found["product"][1], 0, scale * imaginary)
     for k in range(0, PLACES, WIDTH):
-        cos, sin, real, imaginary = load(found["cos"], k), load(found["sin"], k), filled(0), filled(0)
+        cos = load(found["cos"], k)
+        sin = load(found["sin"], k)
+        real = filled(0)
+        imaginary = filled(0)
         for h in range(PATTERN_HARMONICS - 1, -1, -1):  # Horner's rule
-            a, b = found["product"][0, h], found["product"][1, h]
-            real, imaginary = real * cos + (a - imaginary * sin), real * sin + (b + imaginary * cos)
+            a = found["product"][0, h]
+            b = found["product"][1, h]
+            next_real = real * cos + (a - imaginary * sin)
+            imaginary = real * sin + (b + imaginary * cos)
+            real = next_real
         store(found["correlation"], k, real)
 
 
@@ -84,25 +98,31 @@ def compare_at_corners(outline: Record, shape: Record, count: int, found: Record
     reference = found["reference"] = _take_sharpest(found["curvature"])
     _measure_curvature(outline, found["curvature"])
     for k in range(PLACES):
-        found["shape_error"][k], found["cos"][k], found["sin"][k] = np.inf, 1, 0
+        found["shape_error"][k] = np.inf
+        found["cos"][k] = 1
+        found["sin"][k] = 0
     for _ in range(count):
         point = _take_sharpest(found["curvature"])
         a, b, c, d = _between_bases(outline, point, shape, reference)
         error = 0.0
         for i in range(SAMPLES):
-            x, y = shape["x"][(reference + i) % SAMPLES], shape["y"][(reference + i) % SAMPLES]
+            x = shape["x"][(reference + i) % SAMPLES]
+            y = shape["y"][(reference + i) % SAMPLES]
             error += (a * x + b * y - outline["x"][(point + i) % SAMPLES]) ** 2
             error += (c * x + d * y - outline["y"][(point + i) % SAMPLES]) ** 2
         size = np.hypot(a + d, c - b)
         found["shape_error"][2 * point] = error / SAMPLES
-        found["cos"][2 * point], found["sin"][2 * point] = (a + d) / size, (c - b) / size
+        found["cos"][2 * point] = (a + d) / size
+        found["sin"][2 * point] = (c - b) / size
 
 
 @inline
 def _measure_curvature(outline: Record, curvature: Array) -> None:
-    xs, ys = outline["x"], outline["y"]
+    xs = outline["x"]
+    ys = outline["y"]
     for i in range(SAMPLES):
-        before, after = (i - 2) % SAMPLES, (i + 2) % SAMPLES
+        before = (i - 2) % SAMPLES
+        after = (i + 2) % SAMPLES
         curvature[i] = (xs[before] + xs[after] - 2 * xs[i]) ** 2 + (ys[before] + ys[after] - 2 * ys[i]) ** 2
 
 
@@ -121,7 +141,8 @@ def basis(outline: Record, point: int) -> Matrix:
 
     The outline's moments are the same in every direction, so a right angle makes the cross moment zero.
     """
-    x, y = np.float64(outline["x"][point]), np.float64(outline["y"][point])
+    x = np.float64(outline["x"][point])
+    y = np.float64(outline["y"][point])
     across = outline["area"] / outline["radius"] ** 2 / (x * x + y * y)
     return x, -y * across, y, x * across
 
@@ -142,7 +163,8 @@ def linear_part(outline: Record, shape: Record, rotation: Matrix) -> Matrix:
 @inline
 def lay(outline: Record, shape: Record, found: Record, k: int, at_corner: bool, pose: Array) -> None:
     """Write the pose that representation k implies."""
-    cos, sin = np.float64(found["cos"][k]), np.float64(found["sin"][k])
+    cos = np.float64(found["cos"][k])
+    sin = np.float64(found["sin"][k])
     rotation = (
         _between_bases(outline, k // 2, shape, found["reference"]) if at_corner else (cos, -sin, sin, cos)
     )
@@ -162,6 +184,7 @@ def _axes(outline: Record) -> Matrix:
 @inline
 def _over(left: Matrix, right: Matrix) -> Matrix:
     """left @ inverse of right."""
-    (a, b, c, d), (e, f, g, h) = left, right
+    a, b, c, d = left
+    e, f, g, h = right
     scale = 1 / (e * h - f * g)
     return (a * h - b * g) * scale, (b * e - a * f) * scale, (c * h - d * g) * scale, (d * e - c * f) * scale

@@ -8,8 +8,8 @@ from vitrail.core.arrays import Array, joined
 from vitrail.core.parallel import serially
 from vitrail.recognition.features.descriptors import Regions, describe
 from vitrail.recognition.features.level_sets import level_sets
-from vitrail.recognition.features.outlines import closed_at_frame, near
-from vitrail.recognition.propose.candidates import Effort, label_lists
+from vitrail.recognition.features.outlines import Outlines, closed_at_frame, near
+from vitrail.recognition.propose.candidates import Candidates, Effort, label_lists
 from vitrail.recognition.query import TASKS, Budget, Query
 
 REGIONS = Budget(0, 0.0, 12_000)
@@ -26,19 +26,20 @@ class Graph(NamedTuple):
     """A scene's regions, and their label lists in the same order."""
 
     regions: Regions
-    candidates: Array
+    candidates: Candidates
 
 
 def find_outlines(query: Query) -> Array:
     """The picture's level sets, top to bottom; of a picture that is all texture, the clearest."""
-    outlines, most = level_sets(query.pyramid, parallel_map=query.parallel_map), REGIONS.most(query.pyramid)
+    outlines = level_sets(query.pyramid, parallel_map=query.parallel_map)
+    most = REGIONS.most(query.pyramid)
     if len(outlines) > most:
         outlines = outlines.take(np.argsort(-outlines["contrast"] * outlines["radius"])[:most])
     outlines = joined([outlines, closed_at_frame(outlines, query.pyramid.layout[0, 1:])])
     return outlines.take(np.argsort(outlines["centre"][:, 1], kind="stable"))
 
 
-def list_labels(query: Query, outlines: Array) -> Graph:
+def list_labels(query: Query, outlines: Outlines) -> Graph:
     """Describe the regions and list the labels that each may take, with more care near telling ones."""
     regions, candidates = listed(query, outlines, QUICK)
     log_ratio = np.full(len(outlines), -np.inf, np.float32)
@@ -50,9 +51,10 @@ def list_labels(query: Query, outlines: Array) -> Graph:
     return Graph(regions, candidates.take(np.argsort(candidates["region"], kind="stable")))
 
 
-def listed(query: Query, outlines: Array, effort: Effort) -> Graph:
+def listed(query: Query, outlines: Outlines, effort: Effort) -> Graph:
     """Describe and label outlines at one effort. The candidates are not yet in the regions' order."""
-    labels, index = query.catalogue.regions, query.catalogue.label_index
+    labels = query.catalogue.regions
+    index = query.catalogue.label_index
     size = CHUNK if query.parallel_map is serially else min(CHUNK, len(outlines) // TASKS + 2)
 
     def lists_of(regions: Regions, numbers: Array) -> Array:

@@ -36,7 +36,8 @@ def test_every_steep_level_set_of_either_polarity_is_found_with_its_holes_filled
     field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(70, 90)), 4)
     plane = np.pad(np.uint8(np.clip(124 + 45 * field / field.std(), 0, 255)), 1, constant_values=124)
     found = lines.closed_lines(plane, 1, 14.0, True, lambda all_of_them: all_of_them)
-    gradient, checked = np.hypot(*np.gradient(plane.astype(float))), 0
+    gradient = np.hypot(*np.gradient(plane.astype(float)))
+    checked = 0
     for level in range(8, 255, lines.LEVEL_STEP):
         for mask, neighbours in (plane > level, np.ones((3, 3))), (plane <= level, None):
             labels, count = ndimage.label(mask, neighbours)
@@ -75,8 +76,10 @@ def test_a_disc_on_a_pole_is_cut_free():
 @given(seeds, st.booleans())
 def test_an_outline_has_its_regions_moments_and_undoes_any_affine_map(seed, backwards):
     rng = np.random.default_rng(seed)
-    polygon, warp = blob(rng), np.eye(2) + rng.uniform(-0.35, 0.35, (2, 2))
-    (plain,), (warped,) = outline_of(polygon), outline_of((polygon @ warp.T + 50)[:: -1 if backwards else 1])
+    polygon = blob(rng)
+    warp = np.eye(2) + rng.uniform(-0.35, 0.35, (2, 2))
+    (plain,) = outline_of(polygon)
+    (warped,) = outline_of((polygon @ warp.T + 50)[:: -1 if backwards else 1])
     moments = cv2.moments(np.float32(polygon))
     covariance = (
         np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
@@ -94,7 +97,8 @@ def test_near_copies_give_way_to_the_one_of_most_quality(seed):
     outlines = joined(
         [outline_of(blob(rng, 30) * rng.uniform(0.7, 1.3) + rng.uniform(0, 12, 2)) for _ in range(40)]
     )
-    outlines["quality"], kept = rng.permutation(40), []
+    outlines["quality"] = rng.permutation(40)
+    kept = []
     for outline in outlines[np.argsort(-outlines["quality"])]:
         if all(separation(better, outline) > COPY_DISTANCE for better in kept):
             kept.append(outline)
@@ -103,7 +107,8 @@ def test_near_copies_give_way_to_the_one_of_most_quality(seed):
 
 def test_a_label_map_gives_filled_outlines():
     labels = np.full((60, 80), -1)
-    labels[10:50, 20:70], labels[20:30, 30:40] = 7, 900
+    labels[10:50, 20:70] = 7
+    labels[20:30, 30:40] = 900
     boxes = [(*points.min(0), *points.max(0)) for points in polygons_of(outlines_of_labels(labels))]
     np.testing.assert_allclose(sorted(boxes), [(20, 10, 70, 50), (30, 20, 40, 30)], atol=0.4)
 
@@ -115,11 +120,10 @@ def sampled(pyramid, octave, probes):
 
 @pytest.mark.parametrize("octave", [0, 1])
 def test_sampling_is_bilinear_and_survives_any_coordinate(octave):
-    rng, probes = np.random.default_rng(octave), np.zeros(1, probe_type(50))
-    pyramid, points = (
-        pyramid_of(rng.integers(256, size=(20, 30, 3), dtype=np.uint8)),
-        rng.uniform(-5, 35, (2, 50)),
-    )
+    rng = np.random.default_rng(octave)
+    probes = np.zeros(1, probe_type(50))
+    pyramid = pyramid_of(rng.integers(256, size=(20, 30, 3), dtype=np.uint8))
+    points = rng.uniform(-5, 35, (2, 50))
     probes["y"], probes["x"] = points
     probes["x"][0, :3] = np.nan, np.inf, -1e30
     sampled(pyramid, octave, probes)
