@@ -15,24 +15,28 @@ DEBIAN_PACKAGES = (
     "fonts-roboto-unhinted fonts-symbola lomiri-wallpapers-16.04 lomiri-wallpapers-20.04"
 )
 SHARE = Path("/usr/share")
-SANS_BOLD = (
-    "DejaVuSans-Bold LiberationSans-Bold LiberationSansNarrow-Bold OpenSans-Bold OpenSans-CondBold "
-    "OpenSans-Semibold Roboto-Medium Roboto-Black RobotoCondensed-Bold RobotoCondensed-Medium"
-).split()
-SANS = "DejaVuSans LiberationSans-Regular OpenSans-Regular Roboto-Regular RobotoCondensed-Regular".split()
-FANCY = (
-    "DejaVuSerif DejaVuSerif-Bold LiberationSerif-Regular LiberationSerif-Bold LiberationMono-Regular "
-    "DejaVuSansMono Comfortaa-Bold lobster OpenSans-ExtraBoldItalic Roboto-BoldItalic"
-).split()
+SANS_BOLD = [
+    "DejaVuSans-Bold", "LiberationSans-Bold", "LiberationSansNarrow-Bold", "OpenSans-Bold",
+    "OpenSans-CondBold", "OpenSans-Semibold", "Roboto-Medium", "Roboto-Black", "RobotoCondensed-Bold",
+    "RobotoCondensed-Medium",
+]  # fmt: skip
+SANS = [
+    "DejaVuSans", "LiberationSans-Regular", "OpenSans-Regular", "Roboto-Regular", "RobotoCondensed-Regular",
+]  # fmt: skip
+FANCY = [
+    "DejaVuSerif", "DejaVuSerif-Bold", "LiberationSerif-Regular", "LiberationSerif-Bold",
+    "LiberationMono-Regular", "DejaVuSansMono", "Comfortaa-Bold", "lobster", "OpenSans-ExtraBoldItalic",
+    "Roboto-BoldItalic",
+]  # fmt: skip
 FONTS = SANS_BOLD + SANS + FANCY
-WALLPAPERS = (
-    "Bridge Dragonfly Picture_0B Picture_1A Wine aitzgorri free friends greentock life picosdeeuropa seeding "
-    "sunset umang Fossa Kleiber Painting-Colors"
-).split()
-SKIMAGE_PHOTOS = (
-    "astronaut.png brick.png camera.png chelsea.png coffee.png coins.png grass.png gravel.png ihc.png "
-    "rocket.jpg"
-).split()
+WALLPAPERS = [
+    "Bridge", "Dragonfly", "Picture_0B", "Picture_1A", "Wine", "aitzgorri", "free", "friends", "greentock",
+    "life", "picosdeeuropa", "seeding", "sunset", "umang", "Fossa", "Kleiber", "Painting-Colors",
+]  # fmt: skip
+SKIMAGE_PHOTOS = [
+    "astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png", "grass.png",
+    "gravel.png", "ihc.png", "rocket.jpg",
+]  # fmt: skip
 # Blocks of Unicode: weather to chess, dingbats, nature to people, and transport.
 PICTOGRAPHS = [
     *range(0x2600, 0x2690),

@@ -208,7 +208,7 @@ def _window(design, pose, margin):
     """The pixels of the scene that a design's box covers, with a margin in the design's pixels."""
     left, top, width, height = design.box
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width + 2 * margin, height + 2 * margin)
-    points = posed(corners + (left - margin, top - margin), pose)
+    points = posed(corners + np.array([left, top]) - margin, pose)
     return np.clip(np.r_[points.min(0) - 1, points.max(0) + 2], 0, SCENE_SIZE * 2).astype(int)
 
 
