@@ -29,7 +29,8 @@ def wall_time(function, *arguments, **options):
 def cores(data):
     def rows():
         for chosen in load(data, "signs", 4), load(data, "logos", 3):
-            library, pictures = chosen.library(), map(as_rgb, chosen.pictures)
+            library = chosen.library()
+            pictures = map(as_rgb, chosen.pictures)
             times = [
                 [min(wall_time(library.find, p, threads=n) for _ in range(2)) for n in (1, 2)]
                 for p in pictures
@@ -42,19 +43,22 @@ def cores(data):
 
 def glyph_signs(chosen, count):
     """Pairs of letters in the signs' empty ring and triangle."""
-    ring, triangle = as_rgba(chosen.models["no_traffic_both_ways"]), as_rgba(chosen.models["give_way"])[::-1]
+    ring = as_rgba(chosen.models["no_traffic_both_ways"])
+    triangle = as_rgba(chosen.models["give_way"])[::-1]
     pairs = [a + b for a in string.ascii_uppercase for b in string.ascii_lowercase]
     for index in range(count):
         frame, height, size = (triangle, 0.64, 0.27) if index % 2 else (ring, 0.5, 0.42)
         sign = Image.fromarray(frame.copy())
-        font, place = ImageFont.load_default(size * sign.width), (sign.width / 2, height * sign.height)
+        font = ImageFont.load_default(size * sign.width)
+        place = (sign.width / 2, height * sign.height)
         ImageDraw.Draw(sign).text(place, pairs[index // 2], "black", font, "mm", stroke_width=2)
         yield f"glyph {index}", np.array(sign)
 
 
 def models(data):
     chosen = load(data, "signs", 2)
-    small, glyphs = chosen.library(), dict(glyph_signs(chosen, 1000 - len(chosen.models)))
+    small = chosen.library()
+    glyphs = dict(glyph_signs(chosen, 1000 - len(chosen.models)))
     built = [cpu_time(vitrail.Library, given) for given in (chosen.models, chosen.models | glyphs)]
     results = scores(chosen, ours(small), ours(built[1][0]))
     rows = [
@@ -65,8 +69,10 @@ def models(data):
 
 
 def frames(data):
-    chosen, rng = load(data, "signs", 16), np.random.default_rng(0)
-    library, streets = chosen.library(), [as_rgb(path) for path in chosen.pictures[:10]]
+    chosen = load(data, "signs", 16)
+    rng = np.random.default_rng(0)
+    library = chosen.library()
+    streets = [as_rgb(path) for path in chosen.pictures[:10]]
     page = Image.new("RGB", (1360, 800), "white")
     lines = (
         "".join(rng.choice(list(string.ascii_letters + string.digits + " " * 9), 150)) for _ in range(40)
@@ -97,10 +103,8 @@ def start(data):
     with tempfile.TemporaryDirectory() as folder:
 
         def command(*arguments):
-            line, environment = (
-                [sys.executable, "-m", "vitrail", *arguments],
-                os.environ | {"NUMBA_CACHE_DIR": folder},
-            )
+            line = [sys.executable, "-m", "vitrail", *arguments]
+            environment = os.environ | {"NUMBA_CACHE_DIR": folder}
             return wall_time(
                 subprocess.run, line, cwd=folder, env=environment, check=True, capture_output=True
             )

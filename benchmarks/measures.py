@@ -9,15 +9,18 @@ from scipy.optimize import linear_sum_assignment
 
 def overlaps(box, boxes, by_smaller=False):
     """IoU of one x0, y0, x1, y1 box with many; or the intersection over the smaller area."""
-    box, boxes = np.asarray(box, float), np.asarray(boxes, float).reshape(-1, 4)
+    box = np.asarray(box, float)
+    boxes = np.asarray(boxes, float).reshape(-1, 4)
     sides = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
     shared = np.clip(sides, 0, None).prod(1)
-    a, b = (box[2:] - box[:2]).prod(), (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    a = (box[2:] - box[:2]).prod()
+    b = (boxes[:, 2:] - boxes[:, :2]).prod(1)
     return shared / np.maximum(np.minimum(a, b) if by_smaller else a + b - shared, 1e-9)
 
 
 def _precision_recall(found, truth):
-    free, hits = {}, []
+    free = {}
+    hits = []
     for image, name, box in truth:
         free.setdefault((image, name), []).append(box)
     for image, name, _, box in sorted(found, key=lambda d: -d[2]):
@@ -61,12 +64,16 @@ def _joint(a, b):
 
 def segmentation_scores(results, truth_folder):
     """BSDS region measures (Arbelaez et al. 2011) of {image id: labels}, at one setting."""
-    covering, rand, variation = [], [], []
+    covering = []
+    rand = []
+    variation = []
     for name, labels in results.items():
         rows = []
         for path in sorted(Path(truth_folder).glob(f"{name}_*.png")):
             joint = _joint(np.asarray(Image.open(path)), labels)
-            a, b, n = joint.sum(1), joint.sum(0), labels.size
+            a = joint.sum(1)
+            b = joint.sum(0)
+            n = labels.size
             covering.append((joint / (a[:, None] + b - joint)).max(1) @ a / n)
             j = joint[joint > 0]
             rows.append(
@@ -96,7 +103,9 @@ def object_overlap(labels, truth):
     """
     known = truth > 0
     joint = _joint(np.r_[1, truth[known]], np.r_[0, labels[known]])
-    a, b, joint = joint.sum(1)[1:], joint.sum(0)[1:], joint[1:, 1:]
+    a = joint.sum(1)[1:]
+    b = joint.sum(0)[1:]
+    joint = joint[1:, 1:]
     if not b.size:
         return 0.0
     rows, columns = linear_sum_assignment(-joint / (a[:, None] + b))

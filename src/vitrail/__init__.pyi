@@ -1,3 +1,7 @@
+from . import depth as depth
+from . import drawing as drawing
+from . import recognition as recognition
+from . import report as report
 from .core.errors import InputError as InputError
 from .core.errors import KeywordError as KeywordError
 from .core.errors import MissingExtraError as MissingExtraError
@@ -29,8 +33,18 @@ from .prototypes.neighbours import NeighbourClassifier as NeighbourClassifier
 from .prototypes.prototype import Prototype as Prototype
 from .recognition.detections import Detection as Detection
 from .recognition.detections import Detections as Detections
+from .recognition.detections import RegionMatch as RegionMatch
+from .recognition.evaluation import Evaluation as Evaluation
+from .recognition.evaluation import Score as Score
+from .recognition.explanation import Explanation as Explanation
 from .recognition.library import Library as Library
+from .recognition.library import find as find
+from .recognition.models.foreground import Model as Model
 from .recognition.options import Method as Method
+from .recognition.tracking import Sighting as Sighting
+from .recognition.tracking import Track as Track
 from .regions.adjacency import region_graph as region_graph
 from .regions.segmentation import Segmentation as Segmentation
 from .regions.segmenting import segment as segment
+
+__version__: str

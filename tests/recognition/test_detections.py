@@ -60,3 +60,32 @@ def test_a_notebook_shows_the_picture(tmp_path):
     path = saved(tmp_path / "a.png", scene(size=(2048, 600)))
     assert Image.open(io.BytesIO(detections(*FOUND, picture=path)._repr_jpeg_())).size == (1024, 300)
     assert FOUND._repr_jpeg_() is None
+
+
+def test_a_line_of_the_first_release_has_a_centre_an_angle_and_a_scale():
+    item = {"name": "a", "confidence": 0.9, "xyxy": [10, 10, 30, 50], "model": 0, "runner_up": None}
+    corners = [[10, 50], [10, 10], [30, 10], [30, 50]]
+    item |= {"pose": [[0, 2, 10], [-2, 0, 50], [0, 0, 1]], "outline": corners, "corners": corners}
+    (found,) = Detections.from_dict({"source": "a.png", "width": 99, "height": 99, "detections": [item]})
+    assert [*found.centre, found.angle, found.scale, found.mirrored] == pytest.approx([20, 30, 90, 2, False])
+
+
+def test_counts_name_every_class_and_add_up():
+    assert dict(FOUND[:1].counts) == {"arrow": 0, "flag": 1}
+    assert FOUND.counts + FOUND[:1].counts == {"arrow": 1, "flag": 2}
+
+
+def test_no_detections_have_empty_arrays():
+    none = FOUND[:0]
+    assert [x.shape for x in (none.centre, none.angle, none.scale, none.mirrored)] == [(0, 2), *[(0,)] * 3]
+
+
+@pytest.mark.parametrize("pitch", [36, 90])
+def test_on_a_crowded_sheet_nothing_is_drawn_over_a_symbol(pitch):
+    places = [(50 + pitch * column, 50 + pitch * row) for row in range(12) for column in range(20)]
+    sheet = np.full((2000, 3000, 3), 255, np.uint8)
+    drawn = detections(*(detection("gate valve", x, y, 24) for x, y in places)).draw(sheet)
+    for x, y in places:
+        assert (drawn[y : y + 24, x : x + 24] == 255).all()
+        assert tuple(drawn[y + 12, x - 4]) == colour_of("gate valve")
+    assert (drawn[32:43, 50:74] != 255).any()  # a caption

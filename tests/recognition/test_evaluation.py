@@ -8,7 +8,7 @@ from support.batch import detection, detections, models_folder, saved, scene
 
 from vitrail import InputError, Library
 from vitrail.formats.annotations.photos import Labelled, Photo
-from vitrail.recognition.evaluation import evaluate, scored
+from vitrail.recognition.evaluation import scored
 
 detection_scores = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/measures.py"))[
     "detection_scores"
@@ -37,7 +37,8 @@ def test_the_measures_are_those_of_the_benchmarks(seed):
     found = [
         (n, item.name, item.confidence, item.xyxy) for n, (_, items) in enumerate(results) for item in items
     ]
-    ours, expected = scored(results, 0.5), detection_scores(found, truth)
+    ours = scored(results, 0.5)
+    expected = detection_scores(found, truth)
     expected["F1"] = detection_scores([entry for entry in found if entry[2] >= 0.5], truth)["F1"]
     assert [ours.map50, ours.f1, ours.best_f1] == pytest.approx(list(expected.values()), abs=0.00051)
     assert scored(results, ours.suggested_threshold).f1 == pytest.approx(ours.best_f1)
@@ -71,22 +72,21 @@ def test_detections_in_a_crowd_are_not_judged():
 
 
 def test_a_library_is_scored_on_a_data_set_in_cocos_layout(tmp_path):
-    library, path = (
-        Library.from_folder(models_folder(tmp_path / "models")),
-        tmp_path / "notes/instances_val.json",
-    )
+    library = Library.from_folder(models_folder(tmp_path / "models"))
+    path = tmp_path / "notes/instances_val.json"
     path.parent.mkdir()
 
     def write(name):
         entries = [{"image_id": 1, "category_id": 1, "bbox": [x, 30, 64, 64]} for x in (20, 150)]
-        images, categories = [{"id": 1, "file_name": "a.png"}], [{"id": 1, "name": name}]
+        images = [{"id": 1, "file_name": "a.png"}]
+        categories = [{"id": 1, "name": name}]
         path.write_text(json.dumps({"images": images, "categories": categories, "annotations": entries}))
 
     write("flag")
     with pytest.raises(InputError, match="give their folder"):
-        evaluate(library, path)
+        library.evaluate(path)
     saved(tmp_path / "val/a.png", scene(("flag", 20, 30, 64)))
-    assert evaluate(library, path).classes["flag"].recall == 0.5
+    assert library.evaluate(path).classes["flag"].recall == 0.5
     write("banner")
     with pytest.raises(InputError, match="name each model as its category"):
-        evaluate(library, path)
+        library.evaluate(path)

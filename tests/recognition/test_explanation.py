@@ -23,6 +23,22 @@ def test_each_stage_is_named(box):
     np.testing.assert_allclose(alone.box, BOX, atol=3)
 
 
+@pytest.mark.parametrize("limit", [{"area": (0, 0, 120, 300)}, {"scale": 1}, {"max_size": 50}])
+def test_the_limit_that_lost_an_object_is_named(limit):
+    why = library().explain(SCENE, "80", box=BOX, **limit)
+    assert (why.stage, next(iter(limit)) in why.text) == ("limits", True)
+
+
+def test_the_options_of_find_are_followed():
+    within = library().explain(SCENE, "80", area=(120, 80, 300, 250), threads=1)
+    assert within.stage == "found"
+    np.testing.assert_allclose(within.box, BOX, atol=3)
+    assert library("80").explain(SCENE, "80", box=BOX, min_confidence=1).stage == "confidence"
+    flipped, _ = scene_with((MODELS["window"][:, ::-1].copy(), (200, 150), 120))
+    assert library("window").explain(flipped, "window").stage != "found"
+    assert library("window").explain(flipped, "window", mirror=True).stage == "found"
+
+
 def test_a_loose_box_explains_the_object_within_it():
     assert library().explain(SCENE, "80", box=(100, 50, 310, 260)).stage == "found"
 

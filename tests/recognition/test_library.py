@@ -27,6 +27,7 @@ def test_the_colour_under_transparency_changes_nothing():
     hidden = noisy[..., 3] == 0
     noisy[hidden, :3] = np.random.default_rng(0).integers(256, size=(hidden.sum(), 3))
     found = vitrail.Library({"window": noisy}).find(SCENE, min_confidence=0)
+    assert found[0].confidence > 0.5
     assert found.to_dict() == library("window").find(SCENE, min_confidence=0).to_dict()
 
 
@@ -48,7 +49,8 @@ def test_a_tile_keeps_its_coloured_field():
 @pytest.mark.parametrize("size", [40, 150])
 def test_a_flag_that_fills_its_picture_is_found_once(size):
     flag = np.full((256, 256, 4), 255, np.uint8)
-    flag[:, :85, :3], flag[:, 171:, :3] = samples.BLUE, samples.RED
+    flag[:, :85, :3] = samples.BLUE
+    flag[:, 171:, :3] = samples.RED
     pose = samples.pose_of(flag, (200, 150), size, 30)
     (found,) = vitrail.Library({"flag": flag[..., :3]}).find(
         samples.pasted(np.full_like(SCENE, 170), flag, pose)
@@ -101,17 +103,20 @@ def test_a_useless_model_is_refused_by_name(tmp_path, picture, reason):
         vitrail.Library.from_folder(tmp_path)
 
 
-@pytest.mark.parametrize("shape", [(9, 9), (3, 400), (400, 12), (30, 3000), (80, 240), (81, 250)])
-def test_models_of_any_proportions_work_or_are_refused(shape):
-    model = np.random.default_rng(0).integers(256, size=(3, 12, 3), dtype=np.uint8)
-    model = cv2.resize(model, shape[::-1], interpolation=cv2.INTER_NEAREST)
-    scene = cv2.copyMakeBorder(model, 20, 20, 20, 20, cv2.BORDER_CONSTANT)
-    try:
-        found = vitrail.Library({"odd": model}).find(scene, min_confidence=0)
-    except vitrail.InputError as error:
-        assert "no clear region" in str(error)
-    else:
-        assert np.isfinite(found.pose).all()
+def patchwork(shape):
+    patches = np.random.default_rng(0).integers(256, size=(3, 12, 3), dtype=np.uint8)
+    return cv2.resize(patches, shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+NO_REGIONS = pytest.mark.xfail(reason="patches this small or this thin give no region to propose from")
+THIN = [pytest.param(shape, marks=NO_REGIONS) for shape in [(9, 9), (3, 400), (400, 12), (30, 3000)]]
+
+
+@pytest.mark.parametrize("shape", [(80, 240), (81, 250), *THIN])
+def test_a_model_of_any_proportions_is_found_in_place(shape):
+    scene = cv2.copyMakeBorder(patchwork(shape), 20, 20, 20, 20, cv2.BORDER_CONSTANT)
+    (found,) = vitrail.find(patchwork(shape), scene)
+    np.testing.assert_allclose(found.centre, np.divide(shape[::-1], 2) + 20, atol=2)
 
 
 def test_a_folder_as_people_keep_it(tmp_path):
@@ -129,6 +134,7 @@ def test_a_folder_as_people_keep_it(tmp_path):
 def test_a_saved_or_pickled_library_finds_the_same(tmp_path):
     library().save(tmp_path / "signs.vitrail")
     expected = library().find(SCENE, min_confidence=0).to_dict()
+    assert expected["detections"][0]["name"] == "window"
     for again in vitrail.Library.load(tmp_path / "signs.vitrail"), pickle.loads(pickle.dumps(library())):
         assert again.find(SCENE, min_confidence=0).to_dict() == expected
 

@@ -32,7 +32,8 @@ def drive(signs, stride, seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_each_sign_on_a_drive_is_one_track(stride, seed):
     signs = [("30", 4, 2, 60), ("yield", 4, 2.8, 60), ("30", -4, 2, 60), ("30", 4, 2, 100), ("30", 4, 2, 125)]
-    tracker, pairs = Tracker(), set()
+    tracker = Tracker()
+    pairs = set()
     for truth, found in drive(signs, stride, seed):
         pairs.update(zip(truth, tracker.update(found), strict=True))
     assert len(pairs) == len(tracker.tracks) == len(signs)

@@ -46,7 +46,8 @@ def browser():
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens the report, and at the end checks that it raised no error and fetched nothing."""
-    page, troubles = browser.new_page(), []
+    page = browser.new_page()
+    troubles = []
     page.on("pageerror", lambda error: troubles.append(error))
     page.on("console", lambda message: troubles.append(message.text))
     page.on("request", lambda sent: sent.url.endswith("report.html") or troubles.append(sent.url))

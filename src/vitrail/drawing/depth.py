@@ -28,9 +28,11 @@ def draw_objects(rgb: Array, labels: Array, boxes: Sequence[tuple[int, int, int,
     for label, (x0, y0, x1, y1) in enumerate(boxes, 1):
         inside = np.pad(labels[y0:y1, x0:x1] == label, 1).view(np.uint8)
         x, y = cv2.minMaxLoc(cv2.distanceTransform(inside, cv2.DIST_L2, 3))[3]
-        font, thickness = cv2.FONT_HERSHEY_SIMPLEX, max(1, round(2 * scale))
+        font = cv2.FONT_HERSHEY_SIMPLEX
+        thickness = max(1, round(2 * scale))
         (width, height), _ = cv2.getTextSize(str(label), font, scale, thickness)
-        left, bottom = x0 + x - width // 2, y0 + y + height // 2
+        left = x0 + x - width // 2
+        bottom = y0 + y + height // 2
         cv2.rectangle(picture, (left - 2, bottom - height - 2), (left + width + 2, bottom + 2), (0, 0, 0), -1)
         cv2.putText(picture, str(label), (left, bottom), font, scale, (255, 255, 255), thickness, cv2.LINE_AA)
     return picture

@@ -9,17 +9,21 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 from scipy.sparse import coo_array, csgraph
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph, is_categorical
 
 PLACES = ("centroid", "position", "pos", "geometry")  # vector attributes that begin with x and y
 MAX_LAID_OUT = 2_000  # vertices, where their places have to be worked out
+LAYOUT_STEPS = 60
 MAX_WORDS = 40  # vertices, up to which each is captioned with its category
-INK, PANE = (24, 24, 28), (60, 120, 216)
+INK = (24, 24, 28)
+PANE = (60, 120, 216)
 _FINE = 3  # Pillow draws no smooth lines, so the picture is drawn this much larger
 
 
+@checked_keywords
 def draw_graph(
     graph: AttributedGraph,
     *,
@@ -29,23 +33,37 @@ def draw_graph(
     vertex_strength: ArrayLike = 1.0,
     arc_strength: ArrayLike = 1.0,
 ) -> Array:
-    """A (size, size, 3) picture. Vertices lie at their `x` and `y`, or the like, in their `colour` or `lab`.
+    """Draw a graph. Vertices lie at their `x` and `y`, or the like, in their `colour` or `lab`.
 
     Args:
+        graph: What to draw. Vertices that have no place are laid out by the lengths of their paths.
+        size: Pixels along each side.
+        title: A line of text for the top left corner.
         y_up: Whether y grows upwards, as in a plot, and not downwards, as in a picture.
         vertex_strength: In 0..1, for all or for each: a weak vertex is small and pale.
         arc_strength: The same for arcs, which get thin and pale.
+
+    Returns:
+        The picture, as (size, size, 3) uint8.
+
+    >>> import vitrail
+    >>> from vitrail.drawing import samples
+    >>> picture = samples.scene()
+    >>> draw_graph(vitrail.region_graph(vitrail.segment(picture).labels, picture), size=200).shape
+    (200, 200, 3)
     """
     side = _FINE * size
     points = _fitted(_places(graph) * (1, -1 if y_up else 1)) * side
     strengths = np.broadcast_to(vertex_strength, graph.vertex_count).astype(float)
     radii = side * min(0.025, 0.2 / math.sqrt(graph.vertex_count + 1)) * (0.35 + 0.65 * np.sqrt(strengths))
     picture = Image.new("RGB", (side, side), "white")
-    pen, font = ImageDraw.Draw(picture, "RGBA"), ImageFont.load_default(max(side // 26, 1))
+    pen = ImageDraw.Draw(picture, "RGBA")
+    font = ImageFont.load_default(max(side // 26, 1))
     for (i, j), strength in zip(
         graph.arcs.tolist(), np.broadcast_to(arc_strength, graph.arc_count).tolist(), strict=True
     ):
-        ink, width = (*INK, round(25 + 230 * strength)), math.ceil(radii.max() * (0.1 + 0.25 * strength))
+        ink = (*INK, round(25 + 230 * strength))
+        width = math.ceil(radii.max() * (0.1 + 0.25 * strength))
         if i == j:
             pen.circle((points[i] - radii[i]).tolist(), 1.3 * radii[i], outline=ink, width=width)
             continue
@@ -107,7 +125,7 @@ def _laid_out(graph: AttributedGraph) -> Array:
         adjacency = coo_array((np.ones(graph.arc_count), graph.arcs.T), (count, count)).tocsr()
         steps = csgraph.shortest_path(adjacency, directed=False, unweighted=True)
         steps = np.minimum(steps, steps[np.isfinite(steps)].max() + 1)
-        for _ in range(60):
+        for _ in range(LAYOUT_STEPS):
             offsets = points[:, None] - points
             points = (steps * offsets / np.maximum(np.abs(offsets), 1e-9)).mean(axis=1)
     return np.column_stack([points.real, points.imag])
@@ -117,7 +135,8 @@ def _fitted(places: Array) -> Array:
     """The places in the unit square, with a margin."""
     if not len(places):
         return places
-    low, high = places.min(axis=0), places.max(axis=0)
+    low = places.min(axis=0)
+    high = places.max(axis=0)
     fitted: Array = 0.52 + 0.76 * (places - (low + high) / 2) / ((high - low).max() or 1)
     return fitted
 

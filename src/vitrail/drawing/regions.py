@@ -34,7 +34,8 @@ def label_picture(labels: Array, image: Array | None = None, *, opacity: float =
 def region_picture(labels: Array, image: Array) -> Array:
     """Each region in its mean colour in an RGB image, with dark lines between them."""
     count = max(int(labels.max()), -1) + 2
-    sums, areas = np.zeros((count, 3)), np.zeros(count)
+    sums = np.zeros((count, 3))
+    areas = np.zeros(count)
     for band in _bands(labels, count):
         shifted = np.maximum(labels[band], -1).ravel().astype(np.intp) + 1
         areas += np.bincount(shifted, minlength=count)
@@ -55,7 +56,8 @@ def borders(labels: Array) -> Array:
 
 
 def _painted(labels: Array, colours: Array) -> Array:
-    table, picture = np.vstack([colours, OUTSIDE]).astype(np.uint8), np.empty((*labels.shape, 3), np.uint8)
+    table = np.vstack([colours, OUTSIDE]).astype(np.uint8)
+    picture = np.empty((*labels.shape, 3), np.uint8)
     for band in _bands(labels):
         picture[band] = table.take(np.maximum(labels[band], -1), axis=0)
     return picture

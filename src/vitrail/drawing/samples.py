@@ -9,8 +9,12 @@ from PIL import Image, ImageDraw, ImageFont
 from vitrail.core.arrays import Array
 from vitrail.core.image import by_pixel_centres
 
-RED, BLUE, GREEN, YELLOW = (205, 25, 30), (15, 90, 190), (10, 135, 75), (250, 200, 20)
-BLACK, WHITE = (20, 20, 20), (250, 250, 250)
+RED = (205, 25, 30)
+BLUE = (15, 90, 190)
+GREEN = (10, 135, 75)
+YELLOW = (250, 200, 20)
+BLACK = (20, 20, 20)
+WHITE = (250, 250, 250)
 SIDE = 256  # pixels in a model
 _CANVAS = 1000  # drawn this large, then shrunk, for smooth edges
 
@@ -70,7 +74,8 @@ def _window(pen: ImageDraw.ImageDraw) -> None:
 
 def _star(pen: ImageDraw.ImageDraw) -> None:
     pen.rounded_rectangle((0, 0, 999, 999), 180, GREEN)
-    turns, radii = np.arange(10) * np.pi / 5, np.tile([420, 170], 5)
+    turns = np.arange(10) * np.pi / 5
+    radii = np.tile([420, 170], 5)
     pen.polygon(np.c_[500 + radii * np.sin(turns), 535 - radii * np.cos(turns)].ravel().tolist(), WHITE)
 
 
@@ -82,7 +87,9 @@ def clutter(width: int, height: int, seed: int = 0) -> Array:
     words = []
     for _ in range(width * height // 1800):
         colour = (rng.integers(30, 190) + rng.integers(-30, 60, 3)).tolist()
-        centre, reach, kind = rng.uniform(0, (width, height)), rng.uniform(8, 70), rng.integers(4)
+        centre = rng.uniform(0, (width, height))
+        reach = rng.uniform(8, 70)
+        kind = rng.integers(4)
         points = (centre + rng.uniform(-reach, reach, (rng.integers(3, 6), 2))).astype(np.int32)
         if kind == 0:
             cv2.ellipse(
@@ -112,12 +119,15 @@ def pose_of(
 ) -> Array:
     """The pose for a model `size` pixels large, swung `slant` degrees like a door, then turned clockwise."""
     height, width = model.shape[:2]
-    side, turn, swing = max(width, height), np.radians(angle), np.radians(slant)
+    side = max(width, height)
+    turn = np.radians(angle)
+    swing = np.radians(slant)
     centred = np.array([[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, side]])
     swung = np.array(
         [[np.cos(swing), 0, 0], [0, 1, 0], [np.sin(swing) / 6, 0, 1]]
     )  # seen from six sizes away
-    cos, sin = size * np.cos(turn), size * np.sin(turn)
+    cos = size * np.cos(turn)
+    sin = size * np.sin(turn)
     pose: Array = np.array([[cos, -sin, centre[0]], [sin, cos, centre[1]], [0, 0, 1]]) @ swung @ centred
     return pose / float(pose[2, 2])
 
@@ -131,3 +141,10 @@ def pasted(scene: Array, model: Array, pose: Array, light: float = 1.0) -> Array
     layer = cv2.warpPerspective(layer, by_pixel_centres(pose), scene.shape[1::-1])
     behind = cv2.multiply(scene, cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2RGB), scale=1 / 255)
     return cv2.addWeighted(behind, 1, cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB), light, 0)
+
+
+def scene() -> Array:
+    """A small RGB picture to try things on: the "star" of `models`, and its "window" turned by 30 degrees."""
+    known = models()
+    picture = pasted(clutter(320, 200), known["star"], pose_of(known["star"], (70, 100), 64))
+    return pasted(picture, known["window"], pose_of(known["window"], (220, 100), 128, -30))

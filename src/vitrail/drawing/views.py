@@ -19,7 +19,8 @@ def square_around(box: Array, margin: float, side: int) -> Array:
 def view_of(picture: Array, to_picture: Array, side: int, outside: int = 0) -> Array:
     """The square view that a homography maps into a picture. A large object does not alias in it."""
     square = np.array([[(0, 0), (side, 0), (0, side), (side, side)]], float)
-    corners, size = cv2.perspectiveTransform(square, to_picture)[0], np.array(picture.shape[1::-1])
+    corners = cv2.perspectiveTransform(square, to_picture)[0]
+    size = np.array(picture.shape[1::-1])
     # The part that is seen, at about the size that is needed. OpenCV 4 warps no side past 32,767 pixels.
     low = np.clip(corners.min(0) - 2, 0, size - 1).astype(int)
     high = np.clip(corners.max(0) + 3, low + 1, size).astype(int)

@@ -1,11 +1,15 @@
 """What `find` returns."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, overload
 
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
@@ -13,29 +17,96 @@ from vitrail.drawing.detections import annotated
 from vitrail.formats.pictures import NOTEBOOK_SIDE, encoded
 from vitrail.formats.results import Record
 
+ORIGIN = ("source", "page", "frame", "time")  # the fields that say where a picture came from
+NAMED_IN_REPR = 8  # detections
+
 
 @dataclass(frozen=True, eq=False)
 class RegionMatch:
-    """One region of the model, and the region of the scene that took its label."""
+    """One region of the model, and the region of the scene that took its label.
 
-    model_outline: Array = field(repr=False)  # (k, 2) in the model's picture
-    scene_outline: Array = field(repr=False)  # (k, 2) in the scene
-    probability: float  # of that label, after relaxation
+    Attributes:
+        model_outline: (k, 2) points in the model's picture.
+        scene_outline: (k, 2) points in the scene.
+        probability: Of that label, after relaxation.
+    """
+
+    model_outline: Array = field(repr=False)
+    scene_outline: Array = field(repr=False)
+    probability: float
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """One object. Coordinates are x, y from the top left corner of the upright picture."""
+    """One object. Coordinates are x, y from the top left corner of the upright picture.
+
+    `centre`, `angle`, `scale` and `mirrored` give its pose in plain terms.
+
+    Attributes:
+        name: Its class.
+        confidence: From 0 to 1.
+        xyxy: (4,) The tight box of the posed mask, clipped to the frame.
+        pose: (3, 3) The homography from the model picture's pixels to the scene's.
+        outline: (k, 2) The model's silhouette, posed.
+        corners: (4, 2) The model's box, posed: its top left, top right, bottom right and bottom left.
+        model: Which of `Library.models` matched.
+        matches: The regions behind it.
+        runner_up: The next best name at this place and its confidence, or None.
+
+    >>> import vitrail
+    >>> from vitrail.drawing import samples
+    >>> (window,) = vitrail.find(samples.models()["window"], samples.scene())
+    >>> window.centre.round().tolist(), round(window.angle), round(window.scale, 1), window.mirrored
+    ([220.0, 100.0], 30, 0.5, False)
+    """
 
     name: str
     confidence: float
-    xyxy: Array  # (4,): the tight box of the posed mask, clipped to the frame
-    pose: Array = field(repr=False)  # (3, 3): from the model picture's pixels to the scene's
-    outline: Array = field(repr=False)  # (k, 2): the model's silhouette, posed
-    corners: Array = field(repr=False)  # (4, 2): the model's box, posed; clockwise from its top left
-    model: int = field(repr=False)  # index into `Library.models`
+    xyxy: Array
+    pose: Array = field(repr=False)
+    outline: Array = field(repr=False)
+    corners: Array = field(repr=False)
+    model: int = field(repr=False)
     matches: tuple[RegionMatch, ...] = field(default=(), repr=False)
-    runner_up: tuple[str, float] | None = field(default=None, repr=False)  # next best name, confidence
+    runner_up: tuple[str, float] | None = field(default=None, repr=False)
+
+    @property
+    def centre(self) -> Array:
+        """(2,) Where the middle of the model's box lies in the scene, even if that is outside the frame."""
+        point: Array = self._centred_pose[:2, 2].copy()
+        return point
+
+    @property
+    def angle(self) -> float:
+        """Degrees anticlockwise from the model's picture, -180 to 180; from its flipped one if `mirrored`."""
+        (a, b), (c, d) = self._jacobian * (-1 if self.mirrored else 1, 1)
+        return math.degrees(math.atan2(b - c, a + d))
+
+    @property
+    def scale(self) -> float:
+        """Scene pixels to one pixel of the model's picture; under a slant, the root of the ratio of areas."""
+        return math.sqrt(abs(np.linalg.det(self._jacobian)))
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether this is the model flipped left to right, and then turned by `angle`."""
+        return bool(np.linalg.det(self._jacobian) < 0)
+
+    @cached_property
+    def _centred_pose(self) -> Array:
+        """The pose, for model coordinates that start at the middle of its box."""
+        in_model = np.linalg.solve(self.pose, np.vstack([self.corners.T, np.ones(4)]))
+        shift = np.eye(3)
+        shift[:, 2] = (in_model / in_model[2]).mean(axis=1)
+        pose: Array = self.pose @ shift
+        return pose / float(pose[2, 2])
+
+    @cached_property
+    def _jacobian(self) -> Array:
+        """The derivative of the pose at the centre."""
+        pose = self._centred_pose
+        jacobian: Array = pose[:2, :2] - np.outer(pose[:2, 2], pose[2, :2])
+        return jacobian
 
     def to_dict(self) -> Record:
         """Everything but the region matches, as `json` can write it."""
@@ -43,39 +114,75 @@ class Detection:
             "name": self.name,
             "confidence": float(self.confidence),
             "xyxy": self.xyxy.tolist(),
+            "centre": self.centre.tolist(),
+            "angle": self.angle,
+            "scale": self.scale,
+            "mirrored": self.mirrored,
             "pose": self.pose.tolist(),
             "outline": self.outline.astype(float).round(2).tolist(),
-            "corners": self.corners.astype(float).round(2).tolist(),
+            "corners": self.corners.tolist(),
             "model": int(self.model),
             "runner_up": self.runner_up and [self.runner_up[0], float(self.runner_up[1])],
         }
 
     @classmethod
     def from_dict(cls, record: Record) -> Self:
-        """The inverse of `to_dict`."""
-        xyxy, pose, outline, corners = (
-            np.array(record[key], float) for key in ("xyxy", "pose", "outline", "corners")
+        """The detection that `to_dict` gave this record for. What follows from the pose may be left out."""
+        return cls(
+            name=record["name"],
+            confidence=record["confidence"],
+            xyxy=np.array(record["xyxy"], float),
+            pose=np.array(record["pose"], float),
+            outline=np.array(record["outline"], float),
+            corners=np.array(record["corners"], float),
+            model=record["model"],
+            runner_up=record["runner_up"] and tuple(record["runner_up"]),
         )
-        name, confidence, model = record["name"], record["confidence"], record["model"]
-        rival = record["runner_up"] and tuple(record["runner_up"])
-        return cls(name, confidence, xyxy, pose, outline, corners, model, runner_up=rival)
 
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """The objects in one picture, best first. Iterate over it, index it, or read its aligned arrays."""
+    """The objects in one picture, best first. Iterate over it, index it, or read its aligned arrays.
+
+    Attributes:
+        items: Each `Detection`.
+        size: The picture's width and height.
+        picture: The picture or its path, for `draw`; None if it was not kept.
+        classes: Every name that was looked for.
+        source: The file, in a batch.
+        page: The page of a document, from 1.
+        frame: The frame of a video, from 0.
+        time: That frame's time, in seconds.
+
+    >>> import vitrail
+    >>> from vitrail.drawing import samples
+    >>> found = vitrail.find(samples.models(), samples.scene())
+    >>> found.counts["star"], found.counts["voltage"], found.centre.shape
+    (1, 0, (2, 2))
+    >>> found[found.centre[:, 0] < 150].names
+    ['star']
+    """
 
     items: tuple[Detection, ...]
-    size: tuple[int, int]  # the picture's width and height
-    picture: ImageLike | None = field(default=None, kw_only=True)  # or its path; what `draw` draws on
-    classes: Sequence[str] = field(default=(), kw_only=True)  # all that were looked for
-    source: str | None = field(default=None, kw_only=True)  # the file, in a batch
-    frame: int | None = field(default=None, kw_only=True)  # in a video, from 0
-    time: float | None = field(default=None, kw_only=True)  # of that frame, in seconds
+    size: tuple[int, int]
+    picture: ImageLike | None = field(default=None, kw_only=True)
+    classes: Sequence[str] = field(default=(), kw_only=True)
+    source: str | None = field(default=None, kw_only=True)
+    page: int | None = field(default=None, kw_only=True)
+    frame: int | None = field(default=None, kw_only=True)
+    time: float | None = field(default=None, kw_only=True)
 
     @property
     def names(self) -> list[str]:
+        """The class of each."""
         return [item.name for item in self.items]
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many there are of each class that was looked for. Those of several pictures can be added."""
+        counts = Counter(dict.fromkeys(self.classes, 0))
+        counts.update(self.names)
+        return counts
 
     @property
     def confidence(self) -> Array:
@@ -88,12 +195,41 @@ class Detections:
         return np.array([item.xyxy for item in self.items], np.float64).reshape(-1, 4)
 
     @property
+    def centre(self) -> Array:
+        """(n, 2) pixels: the middle of each model's box, in the scene."""
+        return np.array([item.centre for item in self.items], np.float64).reshape(-1, 2)
+
+    @property
+    def angle(self) -> Array:
+        """(n,) degrees anticlockwise, from -180 to 180."""
+        return np.array([item.angle for item in self.items], np.float64)
+
+    @property
+    def scale(self) -> Array:
+        """(n,) scene pixels to one pixel of each model's picture."""
+        return np.array([item.scale for item in self.items], np.float64)
+
+    @property
+    def mirrored(self) -> Array:
+        """(n,) whether each is a mirror image of its model."""
+        return np.array([item.mirrored for item in self.items], bool)
+
+    @property
     def pose(self) -> Array:
         """(n, 3, 3) homographies from each model picture's pixels to the scene's."""
         return np.array([item.pose for item in self.items], np.float64).reshape(-1, 3, 3)
 
+    @checked_keywords
     def draw(self, picture: ImageLike | None = None, *, longest_side: int | None = None) -> Array:
-        """A copy of the picture, as (h, w, 3) uint8, with each detection outlined and named."""
+        """Outline and name each detection.
+
+        Args:
+            picture: What to draw on, if not the picture that was searched.
+            longest_side: Shrink the picture to this many pixels first.
+
+        Returns:
+            A copy of the picture, as (h, w, 3) uint8.
+        """
         picture = self.picture if picture is None else picture
         if picture is None:
             raise InputError("these detections do not hold their picture: pass it to draw")
@@ -101,15 +237,17 @@ class Detections:
 
     def to_dict(self) -> Record:
         """One line of `vitrail find --format jsonl`, as `json` can write it."""
+        page = {} if self.page is None else {"page": self.page}
         moment = {} if self.frame is None else {"frame": self.frame, "time": self.time}
         size = {"width": int(self.size[0]), "height": int(self.size[1])}
-        return {"source": self.source, **moment, **size, "detections": [item.to_dict() for item in self]}
+        items = [item.to_dict() for item in self]
+        return {"source": self.source, **page, **moment, **size, "detections": items}
 
     @classmethod
     def from_dict(cls, record: Record) -> Self:
-        """The inverse of `to_dict`."""
+        """The detections in a record of `to_dict`, such as a line of JSON Lines."""
         items = tuple(map(Detection.from_dict, record["detections"]))
-        origin: Record = {key: record.get(key) for key in ("source", "frame", "time")}
+        origin: Record = {key: record.get(key) for key in ORIGIN}
         return cls(items, (record["width"], record["height"]), **origin)
 
     def to_supervision(self) -> Any:
@@ -119,7 +257,8 @@ class Detections:
         """
         import supervision
 
-        ids = [self.classes.index(item.name) if self.classes else item.model for item in self]
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        ids = [numbers[item.name] if numbers else item.model for item in self]
         corners = np.array([item.corners for item in self], np.float32).reshape(-1, 4, 2)
         return supervision.Detections(
             xyxy=self.xyxy.astype(np.float32),
@@ -144,8 +283,10 @@ class Detections:
         return replace(self, items=tuple(self.items[i] for i in np.arange(len(self))[index]))
 
     def __repr__(self) -> str:
-        listed = ", ".join(f"{item.name!r} {item.confidence:.2f}" for item in self.items[:8])
-        return f"<Detections: {listed or 'none'}{f', and {len(self) - 8} more' if len(self) > 8 else ''}>"
+        listed = [f"{item.name!r} {item.confidence:.2f}" for item in self.items[:NAMED_IN_REPR]]
+        if len(self) > NAMED_IN_REPR:
+            listed.append(f"and {len(self) - NAMED_IN_REPR} more")
+        return f"<Detections: {', '.join(listed) or 'none'}>"
 
     def _repr_jpeg_(self) -> bytes | None:
         return None if self.picture is None else encoded(self.draw(longest_side=NOTEBOOK_SIDE), "JPEG")

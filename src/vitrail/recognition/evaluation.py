@@ -1,13 +1,14 @@
 """Scoring a library against annotated photos."""
 
 import math
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +20,6 @@ from vitrail.recognition.detections import Detections
 from vitrail.recognition.geometry import overlaps
 from vitrail.recognition.options import DEFAULT_CONFIDENCE
 from vitrail.recognition.sources import annotated_photos
-from vitrail.recognition.streaming import find_all
-
-if TYPE_CHECKING:
-    from vitrail.recognition.library import Library
 
 MIN_OVERLAP = 0.5  # intersection over union
 COLUMNS = ("class", "objects", "found", "false", "precision", "recall", "F1", "AP50")
@@ -30,7 +27,17 @@ COLUMNS = ("class", "objects", "found", "false", "precision", "recall", "F1", "A
 
 @dataclass(frozen=True)
 class Score:
-    """How one class did, or all together. `ap50` ranks every detection; the rest hold at the threshold."""
+    """How one class did, or all together. `ap50` ranks every detection; the rest hold at the threshold.
+
+    Attributes:
+        objects: How many are annotated.
+        found: How many of those were detected.
+        false: How many detections match none.
+        precision: The share of the detections that are right.
+        recall: The share of the objects that were found.
+        f1: The harmonic mean of those two.
+        ap50: All-point average precision, or None for a class that the annotations never show.
+    """
 
     objects: int
     found: int
@@ -38,7 +45,7 @@ class Score:
     precision: float
     recall: float
     f1: float
-    ap50: float | None  # None for a class that the annotations never show
+    ap50: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +55,10 @@ class Evaluation:
     Attributes:
         map50: The mean over the annotated classes of all-point average precision.
         threshold: The confidence at which `overall` and `classes` count detections.
-        suggested_threshold: The confidence that gives the highest F1 on these photos, which is `best_f1`.
+        suggested_threshold: The confidence that gives the highest F1 on these photos.
+        best_f1: That F1.
+        overall: The score of all classes together.
+        classes: The score of each class that is annotated or was detected.
     """
 
     map50: float
@@ -85,26 +95,12 @@ class Evaluation:
         return f"<p>{self}</p><table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
 
 
-def evaluate(
-    library: "Library",
-    annotations: PathLike,
-    *,
-    images: PathLike | None = None,
-    min_confidence: float = DEFAULT_CONFIDENCE,
-    **options: Any,
-) -> Evaluation:
-    """Find a library's objects in annotated photos, and score the result.
+class Verdict(NamedTuple):
+    """Whether one detection is right."""
 
-    Args:
-        library: What to look for.
-        annotations: A COCO file, a LabelMe file, or a folder of LabelMe files.
-        images: The folder of the photos, if they are not found near the annotations.
-        min_confidence: The threshold at which precision, recall and F1 are given.
-        options: Those of `find_all`.
-    """
-    with photos_for(library.names, annotations, images) as photos:
-        found = find_all(library, [photo.path for photo in photos], min_confidence=0, **options)
-        return scored(zip(photos, found, strict=True), min_confidence)
+    name: str
+    confidence: float
+    right: bool
 
 
 @contextmanager
@@ -128,18 +124,17 @@ def photos_for(names: Sequence[str], annotations: PathLike, images: PathLike | N
 def scored(results: Iterable[tuple[Photo, Detections]], threshold: float = DEFAULT_CONFIDENCE) -> Evaluation:
     """Score each photo's detections, the weak ones included, against its labelled objects."""
     objects: dict[str, int] = {}
-    verdicts: list[tuple[str, float, bool]] = []
+    verdicts: list[Verdict] = []
     for photo, found in results:
         if found:
             photo.check_size(found.size)
         for item in photo.objects:
             objects[item.name] = objects.get(item.name, 0) + (not item.crowd)
         verdicts += _verdicts(photo, found)
-    verdicts.sort(key=lambda verdict: -verdict[1])
-    names, confidence, right = (
-        np.array([verdict[column] for verdict in verdicts], kind)
-        for column, kind in enumerate((object, float, bool))
-    )
+    verdicts.sort(key=lambda verdict: -verdict.confidence)
+    names = np.array([verdict.name for verdict in verdicts], object)
+    confidence = np.array([verdict.confidence for verdict in verdicts], float)
+    right = np.array([verdict.right for verdict in verdicts], bool)
     kept = confidence >= threshold
     classes = {
         name: _score(right[names == name], kept[names == name], objects.get(name, 0))
@@ -151,22 +146,27 @@ def scored(results: Iterable[tuple[Photo, Detections]], threshold: float = DEFAU
     return Evaluation(map50, threshold, *suggestion, overall, classes)
 
 
-def _verdicts(photo: Photo, found: Detections) -> Iterable[tuple[str, float, bool]]:
+def _verdicts(photo: Photo, found: Detections) -> Iterator[Verdict]:
     """Surest first, each detection takes the free object that it overlaps most. None counts in a crowd."""
-    free = list(photo.objects)
+    boxes = np.array([item.xyxy for item in photo.objects], float).reshape(-1, 4)
+    names = np.array([item.name for item in photo.objects], object)
+    crowd = np.array([item.crowd for item in photo.objects], bool)
+    of_class = {name: names == name for name in set(found.names)}
+    free = ~crowd
     for detection in sorted(found, key=lambda item: -item.confidence):
-        alike = [item for item in free if item.name == detection.name]
-        shares = [(float(overlaps(detection.xyxy, item.xyxy, of_box=item.crowd)), item) for item in alike]
-        near = [(not item.crowd, overlap, item) for overlap, item in shares if overlap >= MIN_OVERLAP]
-        if not near:
-            yield detection.name, detection.confidence, False
-        elif not (taken := max(near, key=lambda entry: entry[:2])[2]).crowd:
-            free.remove(taken)
-            yield detection.name, detection.confidence, True
+        alike = np.flatnonzero(of_class[detection.name] & free)
+        shares = overlaps(detection.xyxy, boxes[alike])
+        crowds = boxes[of_class[detection.name] & crowd]
+        if (shares >= MIN_OVERLAP).any():
+            free[alike[shares.argmax()]] = False
+            yield Verdict(detection.name, detection.confidence, True)
+        elif not (overlaps(detection.xyxy, crowds, of_box=True) >= MIN_OVERLAP).any():
+            yield Verdict(detection.name, detection.confidence, False)
 
 
 def _score(right: Array, kept: Array, objects: int) -> Score:
-    found, given = int(right[kept].sum()), int(kept.sum())
+    found = int(right[kept].sum())
+    given = int(kept.sum())
     precision = np.cumsum(right) / np.arange(1, len(right) + 1)
     ap50 = float(np.maximum.accumulate(precision[::-1])[::-1] @ right / objects) if objects else None
     f1 = 2 * found / max(given + objects, 1)
@@ -178,8 +178,9 @@ def _best_threshold(confidence: Array, right: Array, objects: int) -> tuple[floa
     below = np.append(confidence[1:], -math.ulp(0))
     f1 = 2 * np.cumsum(right) / (np.arange(1, len(right) + 1) + objects)
     last = int(np.where(confidence > below, f1, 0).argmax())  # No threshold parts equal confidences.
-    low, high = float(below[last]), float(confidence[last])
-    middles = (round((low + high) / 2, digits) for digits in range(2, 17))
+    low = float(below[last])
+    high = float(confidence[last])
+    middles = (round((low + high) / 2, digits) for digits in range(2, sys.float_info.dig + 2))
     return next((middle for middle in middles if low < middle <= high), high), float(f1[last])
 
 

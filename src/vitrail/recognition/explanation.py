@@ -2,33 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
-import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.core.parallel import thread_map
+from vitrail.drawing.detections import draw_polygon
 from vitrail.drawing.regions import palette
 from vitrail.drawing.views import square_around, view_of
 from vitrail.formats.pictures import for_notebook
 from vitrail.recognition.features.outlines import polygons_of
-from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
 from vitrail.recognition.models.catalogue import Catalogue, catalogue_of
 from vitrail.recognition.models.foreground import Model
-from vitrail.recognition.options import DEFAULT_CONFIDENCE, Limits, Method, limits_of, window_of
+from vitrail.recognition.options import Box, Limits, Method, Options, Segmenter, window_of
 from vitrail.recognition.pipeline import Search, search
 from vitrail.recognition.propose.poses import lone_proposals
 from vitrail.recognition.propose.scene_graph import find_outlines
 from vitrail.recognition.query import Query
+from vitrail.recognition.recogniser import Recogniser
 from vitrail.recognition.results import confidence_of
 from vitrail.recognition.verify.scoring import COLOURED, MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
-
-if TYPE_CHECKING:
-    from vitrail.recognition.library import Library
 
 Stage = Literal[
     "found", "confidence", "competition", "limits", "verification", "relaxation", "labels", "regions"
@@ -36,19 +33,41 @@ Stage = Literal[
 
 SAME_OBJECT = 0.4  # overlap of two boxes
 LOOSE_BOX = 0.1  # the share of a user's box that an object within it must fill
+OVERHANG = 0.15  # of a place's size, by which what it holds may stick out
+PLACE_POSES = 1000  # verified in the search for the place that looks most like a class
+NAMED_CLASSES = 12  # in an error
 PANEL = 420  # pixels along each side of the two panels
 MARGIN = 0.2  # of a place's size, on each side of it
-_UNLABELLED, _POSE = (170, 170, 170), (255, 0, 255)
+SHOWN_MATCHES = 12
+SHOWN_REGIONS = 40
+UNLABELLED_COLOUR = (170, 170, 170)
+POSE_COLOUR = (255, 0, 255)
+NO_LIMITS: dict[str, Any] = {
+    "max_angle": 180,
+    "min_size": 0,
+    "max_size": None,
+    "scale": None,
+    "rigid": False,
+    "area": None,
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """What became of one object."""
+    """What became of one object.
 
-    stage: Stage  # the one that lost it, or "found"
+    Attributes:
+        stage: The one that lost it, or "found".
+        text: The reason, in words. `print` shows it.
+        box: (4,) The place that this is about: x0, y0, x1, y1.
+        picture: The model beside that place, as RGB. Regions that took one of the model's labels share its
+            colour, others are grey, and the best pose is pink.
+    """
+
+    stage: Stage
     text: str
-    box: Array  # the place that this is about
-    picture: Array = field(repr=False)  # the model beside that place; see docs/find.md
+    box: Array
+    picture: Array = field(repr=False)
 
     def __str__(self) -> str:
         return self.text
@@ -58,70 +77,63 @@ class Explanation:
 
 
 def explain(
-    library: "Library",
-    image: ImageLike,
-    name: str,
-    *,
-    box: Sequence[float] | None = None,
-    min_confidence: float = DEFAULT_CONFIDENCE,
-    max_angle: float = 180,
-    min_size: float = 0,
-    max_size: float | None = None,
-    colour: bool = True,
+    recogniser: Recogniser, image: ImageLike, name: str, box: Box | None, options: Options
 ) -> Explanation:
-    """Follow one class through a search with `find`'s options.
-
-    `box` says where the object is. Without it, the place that looks most like the class is explained.
-    """
-    own = [index for index, model in enumerate(library.models) if model.name == name]
-    if not own:
-        raise InputError(
-            f"the library has no class {name!r}: it has {', '.join(map(repr, library.names[:12]))}"
-        )
-    picture, limits = as_rgb(image), limits_of(max_angle, min_size, max_size, colour)
-    pyramid = pyramid_of(picture)
-    with thread_map(None) as parallel_map:
-        query = Query(pyramid, library.catalogue, limits, parallel_map=parallel_map)
-        outlines = find_outlines(query)
+    """Follow one class through a search, as `Library.explain` describes."""
+    if name not in recogniser.names:
+        known = ", ".join(map(repr, recogniser.names[:NAMED_CLASSES]))
+        raise InputError(f"the library has no class {name!r}: it has {known}")
+    picture = as_rgb(image)
+    with thread_map(options.threads) as parallel_map:
+        models, query, outlines, origin = recogniser.set_up(picture, options, parallel_map)
+        offset = np.tile(origin, 2)
+        own = [index for index, model in enumerate(models) if model.name == name]
+        if outlines is None:
+            outlines = find_outlines(query)
         if box is None:
-            box = _likeliest_place(query, outlines, [library.models[i] for i in own])
+            likeliest = _likeliest_place(query, outlines, [models[i] for i in own], recogniser.segmenter)
+            box = options.area if likeliest is None else (likeliest + offset).tolist()
         rows, columns = window_of(box, picture)
         place = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
-        trail = _Trail(search(query, outlines), library.catalogue, own, place)
-    stage, cause = _verdict(trail, library.models, min_confidence)
-    if stage != "found" and (max_angle < 180 or min_size > 0 or max_size is not None):
-        free = explain(
-            library, picture, name, box=place.tolist(), min_confidence=min_confidence, colour=colour
-        )
-        if free.stage == "found":
-            stage, cause = "limits", "its angle or size lies outside the limits that were set. Widen them."
+        trail = _Trail(search(query, outlines), query.catalogue, own, place - offset)
+    stage, cause = _verdict(trail, models, options.min_confidence)
+    limited = [key for key, free in NO_LIMITS.items() if not np.array_equal(getattr(options, key), free)]
+    if stage != "found" and limited:
+        unlimited = explain(recogniser, picture, name, place.tolist(), replace(options, **NO_LIMITS))
+        if unlimited.stage == "found":
+            stage = "limits"
+            cause = f"it is found without the limits that were set ({', '.join(limited)}). Widen them."
     where = f"{name!r} at ({', '.join(f'{side:.0f}' for side in place)})"
     text = f"{where} was found, {cause}" if stage == "found" else f"{where} was lost at {stage}: {cause}"
-    return Explanation(stage, text, place, _panels(trail, library.models, picture))
+    return Explanation(stage, text, place, _panels(trail, models, picture, origin))
 
 
-def _likeliest_place(query: Query, outlines: Array, models: Sequence[Model]) -> Sequence[float] | None:
-    catalogue = catalogue_of(models)
-    alone = search(
-        replace(query, catalogue=catalogue, limits=Limits(colour=False), method=Method(poses=1000)), outlines
+def _likeliest_place(
+    query: Query, outlines: Array, models: Sequence[Model], segmenter: Segmenter | None
+) -> Array | None:
+    catalogue = catalogue_of(models, segmenter)
+    lenient = replace(
+        query, catalogue=catalogue, limits=Limits(colour=False), method=Method(poses=PLACE_POSES)
     )
-    if not alone.winners:
-        return None
-    best = alone.checked[alone.winners[0].pose]
-    return list(catalogue.boxes_of(best))
+    alone = search(lenient, outlines)
+    return catalogue.boxes_of(alone.checked[alone.winners[0].pose]) if alone.winners else None
 
 
 class _Trail:
     """What each stage of a search holds of some models at one place."""
 
     def __init__(self, search: Search, catalogue: Catalogue, own: list[int], place: Array) -> None:
-        self.search, self.catalogue, self.own, self.place = search, catalogue, own, place
+        self.search = search
+        self.catalogue = catalogue
+        self.own = own
+        self.place = place
         self.regions = np.flatnonzero(self._holds(boxes_around(polygons_of(search.graph.regions.outlines))))
         ours = np.flatnonzero(
             np.isin(catalogue.regions.facts["model"][search.graph.candidates["label"]], own)
         )
         self.candidates = ours[self._here(lone_proposals(search.graph.candidates[ours], catalogue.regions))]
-        self.proposals, self.checked = self._ours(search.proposals), self._ours(search.checked)
+        self.proposals = self._ours(search.proposals)
+        self.checked = self._ours(search.checked)
         self.checked = self.checked[np.argsort(-search.checked["odds"][self.checked])]
         here = self._here(search.checked)
         self.winners = [winner for winner in search.winners if here[winner.pose]]
@@ -132,7 +144,7 @@ class _Trail:
         return (shares > SAME_OBJECT) | ((shares > LOOSE_BOX) & self._holds(boxes))
 
     def _holds(self, boxes: Array) -> Array:
-        margin = 0.15 * (self.place[2:] - self.place[:2])
+        margin = OVERHANG * (self.place[2:] - self.place[:2])
         inside = (boxes[:, :2] >= self.place[:2] - margin) & (boxes[:, 2:] <= self.place[2:] + margin)
         held: Array = inside.all(axis=1)
         return held
@@ -185,32 +197,34 @@ def _weakness(proposal: Array) -> str:
     return next(words for words, holds in faults.items() if holds)
 
 
-def _panels(trail: _Trail, models: Sequence[Model], picture: Array) -> Array:
-    """Regions that took a label of the model share its colour; others are grey; the best pose is pink."""
-    search, labels = trail.search, trail.catalogue.regions
-    best = search.checked[trail.checked[:1]]
-    listed = trail.candidates[np.argsort(-search.graph.ranking.score[trail.candidates])]
-    model = int(
-        np.r_[best["model"], labels.facts["model"][search.graph.candidates["label"][listed]], trail.own][0]
-    )
-    matches = search.graph.candidates[
-        listed[labels.facts["model"][search.graph.candidates["label"][listed]] == model][:12]
-    ]
-    colours, seen = palette(len(matches)).tolist(), polygons_of(search.graph.regions.outlines)
-    left = list(zip(polygons_of(labels.outlines[matches["label"]]), colours, strict=True))
-    largest = trail.regions[np.argsort(-search.graph.regions.outlines["area"][trail.regions])[:40]]
-    right = [(seen[region], _UNLABELLED) for region in largest] + list(
-        zip(seen[matches["region"]], colours, strict=True)
-    )
-    right += [(posed(models[model].outline, pose), _POSE) for pose in best["pose"]]
-    shown = as_rgb(models[model].picture)
-    return np.hstack([_panel(shown, np.array(models[model].box), left), _panel(picture, trail.place, right)])
+def _panels(trail: _Trail, models: Sequence[Model], picture: Array, origin: tuple[int, int]) -> Array:
+    """The model beside the place. The trail's coordinates start at `origin` in the picture."""
+    graph = trail.search.graph
+    known = trail.catalogue.regions
+    best = trail.search.checked[trail.checked[:1]]
+    listed = graph.candidates[trail.candidates[np.argsort(-graph.ranking.score[trail.candidates])]]
+    listed_models = known.facts["model"][listed["label"]]
+    index = int(np.r_[best["model"], listed_models, trail.own][0])
+    model = models[index]
+    matches = listed[listed_models == index][:SHOWN_MATCHES]
+    colours = palette(len(matches)).tolist()
+    in_model = list(zip(polygons_of(known.outlines[matches["label"]]), colours, strict=True))
+
+    seen = polygons_of(graph.regions.outlines) + origin
+    largest = trail.regions[np.argsort(-graph.regions.outlines["area"][trail.regions])[:SHOWN_REGIONS]]
+    in_scene = [(seen[region], UNLABELLED_COLOUR) for region in largest]
+    in_scene += zip(seen[matches["region"]], colours, strict=True)
+    in_scene += [(posed(model.outline, pose) + origin, POSE_COLOUR) for pose in best["pose"]]
+
+    left = _panel(as_rgb(model.picture), np.array(model.box), in_model)
+    right = _panel(picture, trail.place + np.tile(origin, 2), in_scene)
+    return np.hstack([left, right])
 
 
 def _panel(picture: Array, box: Array, lines: Sequence[tuple[Array, Sequence[int]]]) -> Array:
     to_picture = square_around(box, MARGIN, PANEL)
-    panel, to_panel = view_of(picture, to_picture, PANEL, outside=255), np.linalg.inv(to_picture)
+    to_panel = np.linalg.inv(to_picture)
+    panel = view_of(picture, to_picture, PANEL, outside=255)
     for points, colour in lines:
-        fixed = np.rint(np.clip(posed(points, to_panel) - 0.5, -1e5, 1e5) * 8).astype(np.int32)
-        cv2.polylines(panel, [fixed], True, colour, 1 if colour is _UNLABELLED else 2, cv2.LINE_AA, 3)
+        draw_polygon(panel, posed(points, to_panel), colour, 1 if colour is UNLABELLED_COLOUR else 2)
     return panel

@@ -1,48 +1,63 @@
 """A library of models, and finding them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from vitrail.core import store
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
-from vitrail.core.errors import InputError
+from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.files import PathLike
-from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.image import ImageLike
 from vitrail.core.parallel import thread_map
 from vitrail.recognition.detections import Detections
-from vitrail.recognition.features.outlines import outlines_of_labels
-from vitrail.recognition.features.pyramid import pyramid_of
-from vitrail.recognition.models.catalogue import catalogue_of
+from vitrail.recognition.evaluation import Evaluation, photos_for, scored
+from vitrail.recognition.explanation import Explanation, explain
+from vitrail.recognition.models.catalogue import Catalogue
 from vitrail.recognition.models.foreground import Model, prepare
-from vitrail.recognition.options import DEFAULT_CONFIDENCE, Method, Segmenter, limits_of, window_of
-from vitrail.recognition.pipeline import search
-from vitrail.recognition.query import Query
-from vitrail.recognition.results import detections_of
-from vitrail.recognition.sources import models_from_annotations, models_in, read_model
-
-if TYPE_CHECKING:
-    from vitrail.recognition.evaluation import Evaluation
-    from vitrail.recognition.explanation import Explanation
+from vitrail.recognition.options import DEFAULT_CONFIDENCE, Box, Labelling, Method, Options, Scale, Segmenter
+from vitrail.recognition.recogniser import Recogniser
+from vitrail.recognition.sources import (
+    MODEL_SUFFIXES,
+    VIEWS_PER_CLASS,
+    models_from_annotations,
+    models_in,
+    read_model,
+)
+from vitrail.recognition.streaming import find_all
 
 MAX_MODELS = 20_000
+UNNAMED = "model"  # the class of a lone picture that is no file
+
+NamedPictures: TypeAlias = Mapping[str, ImageLike | Sequence[ImageLike]]
 
 
 class Library:
     """Objects to look for, each known from one picture or a few.
 
-    >>> library = Library({"stop": "stop.png", "yield": ["new.png", "old.png"]})  # doctest: +SKIP
-    >>> library.find("street.jpg").names  # doctest: +SKIP
-    ['stop']
+    A picture may have alpha, show the object on a plain background, or be a crop of a photo.
 
-    A picture may have alpha, show the object on a plain ground, or be a crop of a photo.
+    Args:
+        models: Each class's picture, or a list of its pictures: paths, Pillow images or RGB(A) arrays.
+        segmenter: Gives the regions of a model's picture, in place of its level sets. It goes with
+            the `regions` of `find`.
+
+    >>> from vitrail.drawing import samples
+    >>> library = Library(samples.models())
+    >>> sorted(library.find(samples.scene()).names)
+    ['star', 'window']
+    >>> library.save("signs.vitrail")
+    >>> Library.load("signs.vitrail")
+    <Library: 7 classes, 7 pictures>
     """
 
-    def __init__(
-        self, models: Mapping[str, ImageLike | Sequence[ImageLike]], *, segmenter: Segmenter | None = None
-    ) -> None:
+    @checked_keywords
+    def __init__(self, models: NamedPictures, *, segmenter: Segmenter | None = None) -> None:
         if not isinstance(models, Mapping):
             raise InputError("a Library takes {name: picture}; for a folder, use Library.from_folder")
         pictures: list[tuple[str, Any]] = [
@@ -55,24 +70,45 @@ class Library:
         if not 0 < len(pictures) <= MAX_MODELS:
             raise InputError(f"a library holds 1 to {MAX_MODELS:,} pictures, not {len(pictures):,}")
         with thread_map(None) as parallel_map:
-            self.models = tuple(parallel_map(lambda pair: _model(*pair), pictures))
-            self.catalogue = catalogue_of(self.models, segmenter, parallel_map)
+            prepared = parallel_map(lambda pair: _model(*pair), pictures)
+        self._recogniser = Recogniser(prepared, segmenter)
 
     @classmethod
+    @checked_keywords
     def from_folder(cls, folder: PathLike) -> Self:
-        """One class for each picture in a folder, and one for each subfolder of pictures."""
+        """A library with one class for each picture in `folder`, and one for each subfolder of pictures."""
         return cls(models_in(folder))
 
     @classmethod
-    def from_annotations(cls, path: PathLike, **options: Any) -> Self:
-        """Models cut from COCO or LabelMe annotations. See `recognition.sources.models_from_annotations`."""
-        return cls(models_from_annotations(path, **options))
+    @checked_keywords
+    def from_annotations(
+        cls, path: PathLike, *, images: PathLike | None = None, per_class: int = VIEWS_PER_CLASS
+    ) -> Self:
+        """A library of the largest annotated objects, cut along their masks or else their boxes.
+
+        Args:
+            path: A COCO file, a LabelMe file, or a folder of LabelMe files.
+            images: The folder of the photos, if they are not found near the annotations.
+            per_class: How many objects to take of each class, at most.
+        """
+        return cls(models_from_annotations(path, images=images, per_class=per_class))
 
     @property
     def names(self) -> list[str]:
         """The classes, in the order in which they were given."""
-        return list(dict.fromkeys(model.name for model in self.models))
+        return list(self._recogniser.names)
 
+    @property
+    def models(self) -> tuple[Model, ...]:
+        """Every picture, with the object that was found in it."""
+        return self._recogniser.models
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """What was worked out from the models, for those who call the stages themselves."""
+        return self._recogniser.as_given.catalogue
+
+    @checked_keywords
     def find(
         self,
         image: ImageLike,
@@ -81,65 +117,190 @@ class Library:
         max_angle: float = 180,
         min_size: float = 0,
         max_size: float | None = None,
-        area: Sequence[float] | None = None,
+        scale: Scale | None = None,
+        rigid: bool = False,
+        mirror: bool = False,
+        area: Box | None = None,
         colour: bool = True,
         threads: int | None = None,
-        regions: Any = None,
+        regions: Labelling | None = None,
         method: Method | None = None,
     ) -> Detections:
         """Find the library's objects in a picture.
 
         Args:
+            image: A path, a Pillow image or an RGB array.
             min_confidence: Leave out weaker detections; 0 keeps all.
             max_angle: Degrees from upright, either way.
             min_size, max_size: Pixels along the object's longer side.
+            scale: Scene pixels to one pixel of each model's picture: one number, or the least and the
+                greatest. A measured scale may miss them by 5%.
+            rigid: Objects face the camera, so a pose is a shift, a rotation and a scale, with no slant.
+            mirror: Find mirror images too. They have `mirrored` set.
             area: Search only the box x0, y0, x1, y1.
             colour: False goes by shape alone.
-            threads: How many to use; all cores by default.
+            threads: How many to use; None for all cores.
             regions: A segmentation of the picture, or its labels, to use in place of its level sets.
             method: Variants of the stages, the paper's among them.
+
+        Returns:
+            The objects, best first.
+
+        >>> from vitrail.drawing import samples
+        >>> Library(samples.models()).find(samples.scene(), scale=(0.4, 0.6)).names
+        ['window']
         """
-        if not 0 <= min_confidence <= 1:
-            raise InputError(f"min_confidence is {min_confidence}: give a number from 0 to 1")
-        picture, limits = as_rgb(image), limits_of(max_angle, min_size, max_size, colour)
-        window = window_of(area, picture)
-        outlines = None if regions is None else _outlines_of(regions, picture, window)
-        with thread_map(threads) as parallel_map:
-            query = Query(
-                pyramid_of(picture[window]), self.catalogue, limits, method or Method(), parallel_map
-            )
-            outcome = search(query, outlines)
-        origin = window[1].start, window[0].start
-        items = detections_of(outcome, self.models, self.catalogue, origin, picture, min_confidence)
-        kept = image if isinstance(image, str | os.PathLike) else picture.copy()  # The caller may reuse it.
-        return Detections(items, (picture.shape[1], picture.shape[0]), picture=kept, classes=self.names)
+        return self._recogniser.find(image, Options.among(locals()))
 
-    def find_all(self, pictures: ImageLike | Iterable[ImageLike], **options: Any) -> Iterator[Detections]:
-        """`find` in pictures, folders, globs and videos, on all cores. See `recognition.many.find_all`."""
-        from vitrail.recognition.streaming import find_all
+    @checked_keywords
+    def find_all(
+        self,
+        pictures: ImageLike | Iterable[ImageLike],
+        *,
+        stride: int = 1,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        on_error: Callable[[VitrailError], object] | None = None,
+        min_confidence: float = DEFAULT_CONFIDENCE,
+        max_angle: float = 180,
+        min_size: float = 0,
+        max_size: float | None = None,
+        scale: Scale | None = None,
+        rigid: bool = False,
+        mirror: bool = False,
+        area: Box | None = None,
+        colour: bool = True,
+        threads: int | None = 1,
+        regions: Labelling | None = None,
+        method: Method | None = None,
+    ) -> Iterator[Detections]:
+        """Search many pictures, on all cores and in bounded memory.
 
-        return find_all(self, pictures, **options)
+        Args:
+            pictures: Any iterable of pictures, videos, folders and globs, or one of these. It may be endless.
+            stride: Take every so many frames of a video.
+            jobs: How many pictures to search at a time; None for one on each core.
+            scheduler: The address of a Dask scheduler, whose workers do the work instead.
+            on_error: Is given the error of each bad input, and the rest go on. Without it, that is raised.
+            threads: How many to use for each picture.
+            min_confidence, regions, method: As in `find`.
+            max_angle, min_size, max_size, scale, rigid, mirror, area, colour: As in `find`.
 
-    def evaluate(self, annotations: PathLike, **options: Any) -> "Evaluation":
-        """Score the library on annotated photos. See `recognition.evaluation.evaluate`."""
-        from vitrail.recognition.evaluation import evaluate
+        Returns:
+            The detections of each picture, page and frame, in order.
 
-        return evaluate(self, annotations, **options)
+        >>> from vitrail.drawing import samples
+        >>> results = Library(samples.models()).find_all([samples.scene(), samples.scene()[:, :140]])
+        >>> [found.counts.total() for found in results]
+        [2, 1]
+        """
+        options = Options.among(locals())
+        return find_all(
+            self._recogniser,
+            pictures,
+            options,
+            stride=stride,
+            jobs=jobs,
+            scheduler=scheduler,
+            on_error=on_error,
+        )
 
-    def explain(self, image: ImageLike, name: str, **options: Any) -> "Explanation":
-        """Which stage lost an object, in words and a picture. See `recognition.explanation.explain`."""
-        from vitrail.recognition.explanation import explain
+    @checked_keywords
+    def evaluate(
+        self,
+        annotations: PathLike,
+        *,
+        images: PathLike | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        min_confidence: float = DEFAULT_CONFIDENCE,
+        max_angle: float = 180,
+        min_size: float = 0,
+        max_size: float | None = None,
+        scale: Scale | None = None,
+        rigid: bool = False,
+        mirror: bool = False,
+        area: Box | None = None,
+        colour: bool = True,
+        threads: int | None = 1,
+        regions: Labelling | None = None,
+        method: Method | None = None,
+    ) -> Evaluation:
+        """Find the library's objects in annotated photos, and score the result.
 
-        return explain(self, image, name, **options)
+        Args:
+            annotations: A COCO file, a LabelMe file, or a folder of LabelMe files.
+            images: The folder of the photos, if they are not found near the annotations.
+            min_confidence: The threshold at which precision, recall and F1 are given.
+            jobs, scheduler, threads: As in `find_all`.
+            max_angle, min_size, max_size, scale, rigid, mirror, area, colour, regions, method: As in `find`.
 
+        Returns:
+            The scores of each class and of all, and the threshold that suits these photos best.
+
+        >>> import json
+        >>> from PIL import Image
+        >>> from vitrail.drawing import samples
+        >>> Image.fromarray(samples.scene()).save("wall.png")
+        >>> star = {"label": "star", "shape_type": "rectangle", "points": [[38, 68], [102, 132]]}
+        >>> _ = Path("wall.json").write_text(json.dumps({"imagePath": "wall.png", "shapes": [star]}))
+        >>> Library(samples.models()).evaluate("wall.json").classes["star"].recall
+        1.0
+        """
+        keeping_all = replace(Options.among(locals()), min_confidence=0)
+        with photos_for(self.names, annotations, images) as photos:
+            paths = [photo.path for photo in photos]
+            found = find_all(self._recogniser, paths, keeping_all, jobs=jobs, scheduler=scheduler)
+            return scored(zip(photos, found, strict=True), min_confidence)
+
+    @checked_keywords
+    def explain(
+        self,
+        image: ImageLike,
+        name: str,
+        *,
+        box: Box | None = None,
+        min_confidence: float = DEFAULT_CONFIDENCE,
+        max_angle: float = 180,
+        min_size: float = 0,
+        max_size: float | None = None,
+        scale: Scale | None = None,
+        rigid: bool = False,
+        mirror: bool = False,
+        area: Box | None = None,
+        colour: bool = True,
+        threads: int | None = None,
+        regions: Labelling | None = None,
+        method: Method | None = None,
+    ) -> Explanation:
+        """Follow one class through a search, and say which stage lost it.
+
+        Args:
+            image: The picture in which it was missed.
+            name: Its class.
+            box: Where it is, loosely: x0, y0, x1, y1. The default is the place that looks most like it.
+            min_confidence, threads, regions, method: As in `find`.
+            max_angle, min_size, max_size, scale, rigid, mirror, area, colour: As in `find`.
+
+        Returns:
+            The stage, its reason in words, and a picture.
+
+        >>> from vitrail.drawing import samples
+        >>> Library(samples.models()).explain(samples.scene(), "window", max_angle=10).stage
+        'limits'
+        """
+        return explain(self._recogniser, image, name, box, Options.among(locals()))
+
+    @checked_keywords
     def save(self, path: PathLike) -> None:
-        """Write the library to one file. It holds the pictures, so any later version can read it."""
+        """Write the library to the file `path`. It holds the pictures, so any later version can read it."""
         pictures = {f"model{index}": model.picture for index, model in enumerate(self.models)}
         store.save(path, "library", {"names": [model.name for model in self.models]}, pictures)
 
     @classmethod
+    @checked_keywords
     def load(cls, path: PathLike) -> Self:
-        """Read what `save` wrote."""
+        """The library that `save` wrote to `path`."""
         return cls(store.load(path, "library", _stored_models))
 
     def __len__(self) -> int:
@@ -147,6 +308,65 @@ class Library:
 
     def __repr__(self) -> str:
         return f"<Library: {len(self)} classes, {len(self.models)} pictures>"
+
+
+@checked_keywords
+def find(
+    model: ImageLike | NamedPictures | Library,
+    picture: ImageLike,
+    *,
+    min_confidence: float = DEFAULT_CONFIDENCE,
+    max_angle: float = 180,
+    min_size: float = 0,
+    max_size: float | None = None,
+    scale: Scale | None = None,
+    rigid: bool = False,
+    mirror: bool = False,
+    area: Box | None = None,
+    colour: bool = True,
+    threads: int | None = None,
+    regions: Labelling | None = None,
+    method: Method | None = None,
+) -> Detections:
+    """Find a model in a picture. To search many pictures, build a `Library` once instead.
+
+    Args:
+        model: One picture, a folder of them, a mapping of names to pictures, a file of annotations, or a
+            library, saved or not. A lone file gives its name to the class; a lone array is called "model".
+        picture: Where to look: a path, a Pillow image or an RGB array.
+        min_confidence, threads, regions, method: As in `Library.find`.
+        max_angle, min_size, max_size, scale, rigid, mirror, area, colour: As in `Library.find`.
+
+    Returns:
+        The objects, best first.
+
+    >>> from vitrail.drawing import samples
+    >>> found = find(samples.models()["star"], samples.scene())
+    >>> found.names, found.centre.round().tolist()
+    (['model'], [[70.0, 100.0]])
+    """
+    options = Options.among(locals())
+    return library_of(model)._recogniser.find(picture, options)
+
+
+def library_of(models: ImageLike | NamedPictures | Library) -> Library:
+    """The library that the `model` of `find` stands for."""
+    if isinstance(models, Library):
+        return models
+    if isinstance(models, Mapping):
+        return Library(models)
+    if not isinstance(models, str | os.PathLike):
+        return Library({UNNAMED: models})
+    path = Path(models)
+    if not path.exists():
+        raise InputError(f"{path} does not exist: give a folder of model pictures, or one picture")
+    if path.is_dir():
+        return Library.from_folder(path)
+    if path.suffix.lower() == ".json":
+        return Library.from_annotations(path)
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        return Library({path.stem: path})
+    return Library.load(path)
 
 
 def _stored_models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, list[Array]]:
@@ -157,13 +377,6 @@ def _stored_models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str
             raise ValueError(f"the picture of {name!r} is not RGBA")
         models.setdefault(name, []).append(picture)
     return models
-
-
-def _outlines_of(regions: Any, picture: Array, window: tuple[slice, slice]) -> Array:
-    labels = np.asarray(getattr(regions, "labels", regions))
-    if labels.shape != picture.shape[:2]:
-        raise InputError(f"the regions have shape {labels.shape}, but the picture has {picture.shape[:2]}")
-    return outlines_of_labels(labels[window])
 
 
 def _model(name: str, picture: ImageLike) -> Model:

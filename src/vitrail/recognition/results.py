@@ -1,6 +1,7 @@
 """From a finished search to what users are given."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,11 +33,13 @@ def detections_of(
     shift = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]])
     found = []
     for winner in search.winners:
-        confidence, proposal = confidence_of(winner.odds), search.checked[winner.pose]
+        confidence = confidence_of(winner.odds)
         if confidence < min_confidence:
             break
-        model, pose = models[proposal["model"]], shift @ proposal["pose"] / proposal["pose"][2, 2]
-        (x0, y0, x1, y1), box = model.box, _box_within(posed(model.hull, pose), picture)
+        proposal = search.checked[winner.pose]
+        model = models[proposal["model"]]
+        pose = shift @ proposal["pose"] / proposal["pose"][2, 2]
+        box = _box_within(posed(model.hull, pose), picture)
         if box is None:
             continue
         rival = models[search.checked[winner.runner_up]["model"]].name, confidence_of(winner.runner_up_odds)
@@ -46,7 +49,7 @@ def detections_of(
             xyxy=box,
             pose=pose,
             outline=posed(model.outline, pose),
-            corners=posed(np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]), pose),
+            corners=posed(_corners_of(model), pose),
             model=int(proposal["model"]),
             matches=_matches(search, catalogue, proposal["members"][: proposal["count"]], origin),
             runner_up=rival if winner.runner_up >= 0 else None,
@@ -55,13 +58,37 @@ def detections_of(
     return tuple(found)
 
 
+def restated(detection: Detection, models: Sequence[Model], index: int, change: Array) -> Detection:
+    """The same object as one of the model `index`, whose picture `change` maps onto the one that matched."""
+    pose = detection.pose @ change
+    pose /= pose[2, 2]
+    back = np.linalg.inv(change)
+    return replace(
+        detection,
+        pose=pose,
+        outline=posed(models[index].outline, pose),
+        corners=posed(_corners_of(models[index]), pose),
+        model=index,
+        matches=tuple(
+            replace(one, model_outline=posed(one.model_outline, back)) for one in detection.matches
+        ),
+    )
+
+
+def _corners_of(model: Model) -> Array:
+    x0, y0, x1, y1 = model.box
+    return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]])
+
+
 def _box_within(hull: Array, picture: Array) -> Array | None:
     """The box of the part of a convex polygon that is in the picture, if any is."""
-    size, points = picture.shape[1::-1], hull
+    size = picture.shape[1::-1]
+    points = hull
     for axis, sign, limit in (0, -1, 0), (1, -1, 0), (0, 1, size[0]), (1, 1, size[1]):
         beyond = sign * points[:, axis] - limit
         if (beyond > 0).any():
-            following, next_beyond = np.roll(points, -1, 0), np.roll(beyond, -1)
+            following = np.roll(points, -1, 0)
+            next_beyond = np.roll(beyond, -1)
             crosses = beyond * next_beyond < 0
             shares = beyond / np.where(crosses, beyond - next_beyond, 1)
             both = np.stack([points, points + shares[:, None] * (following - points)], axis=1)
@@ -72,8 +99,7 @@ def _box_within(hull: Array, picture: Array) -> Array | None:
 def _matches(
     search: Search, catalogue: Catalogue, members: Array, origin: tuple[int, int]
 ) -> tuple[RegionMatch, ...]:
-    known = polygons_of(catalogue.regions.outlines.take(search.graph.candidates["label"][members]))
-    seen = (
-        polygons_of(search.graph.regions.outlines.take(search.graph.candidates["region"][members])) + origin
-    )
+    candidates = search.graph.candidates[members]
+    known = polygons_of(catalogue.regions.outlines.take(candidates["label"]))
+    seen = polygons_of(search.graph.regions.outlines.take(candidates["region"])) + origin
     return tuple(map(RegionMatch, known, seen, search.graph.ranking.probability[members].tolist()))

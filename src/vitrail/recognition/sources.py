@@ -1,11 +1,12 @@
 """Where model pictures come from: folders, SVG drawings, and objects cut from photos."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
@@ -15,7 +16,7 @@ from vitrail.formats.annotations.coco import coco_photos
 from vitrail.formats.annotations.labelme import is_labelme, labelme_photo
 from vitrail.formats.annotations.photos import Labelled, Photo, class_name, read_json
 from vitrail.formats.svg import SVG_SUFFIXES, render_svg
-from vitrail.recognition.options import window_of
+from vitrail.recognition.options import Box, window_of
 
 MODEL_SUFFIXES = PICTURE_SUFFIXES | SVG_SUFFIXES
 VIEWS_PER_CLASS = 5  # A data set has thousands, and each one costs time in every search.
@@ -32,7 +33,8 @@ def models_in(folder: PathLike) -> dict[str, list[ImageLike]]:
     classes: dict[str, list[ImageLike]] = {}
     labelled = []
     for path in files_in(folder, MODEL_SUFFIXES):
-        beside, parts = path.with_suffix(".json"), path.relative_to(folder).parts
+        beside = path.with_suffix(".json")
+        parts = path.relative_to(folder).parts
         if beside.is_file() and is_labelme(content := read_json(beside)):
             labelled.append(labelme_photo(content, beside))
         else:
@@ -51,8 +53,21 @@ def read_model(picture: ImageLike) -> Array:
     return as_rgba(render_svg(str(picture)) if drawn else picture)
 
 
-def cut(photo: ImageLike, box: Sequence[float]) -> Array:
-    """The part of a photo within x0, y0, x1, y1, as a model's picture."""
+@checked_keywords
+def cut(photo: ImageLike, box: Box) -> Array:
+    """Cut a model's picture from a photo.
+
+    Args:
+        photo: A path, a Pillow image or an RGB(A) array.
+        box: x0, y0, x1, y1, in the upright photo.
+
+    Returns:
+        That part, as (h, w, 4) uint8.
+
+    >>> from vitrail.drawing import samples
+    >>> cut(samples.scene(), (30, 60, 110, 150)).shape
+    (90, 80, 4)
+    """
     pixels = read_model(photo)
     name = str(photo) if isinstance(photo, str | os.PathLike) else "the photo"
     return pixels[window_of(box, pixels, name)].copy()
@@ -68,6 +83,8 @@ def models_from_annotations(
         images: The folder of the photos, if they are not found near the annotations.
         per_class: How many objects to take of each class, at most.
     """
+    if per_class < 1:
+        raise InputError(f"per_class is {per_class}: give 1 or more")
     models = _cut_out(annotated_photos(path, images), per_class)
     if not models:
         raise InputError(f"{path} labels no object of {MIN_CUT_SIDE} pixels or more")
@@ -76,7 +93,8 @@ def models_from_annotations(
 
 def annotated_photos(path: PathLike, images: PathLike | None = None) -> list[Photo]:
     """The photos of a COCO file, a LabelMe file, or a folder of LabelMe files."""
-    path, folder = Path(path), None if images is None else Path(images)
+    path = Path(path)
+    folder = None if images is None else Path(images)
     if path.is_dir():
         contents = ((file, read_json(file)) for file in files_in(path, frozenset({".json"})))
         return [labelme_photo(content, file, folder) for file, content in contents if is_labelme(content)]

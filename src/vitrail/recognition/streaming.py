@@ -2,11 +2,11 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -16,41 +16,37 @@ from vitrail.batch.scheduling import check_jobs, in_order
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.recognition.detections import Detections
-
-if TYPE_CHECKING:
-    from vitrail.recognition.library import Library
+from vitrail.recognition.options import Options
+from vitrail.recognition.recogniser import Recogniser
 
 
 def find_all(
-    library: "Library",
+    recogniser: Recogniser,
     pictures: ImageLike | Iterable[ImageLike],
+    options: Options,
     *,
     stride: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
     on_error: Callable[[VitrailError], object] | None = None,
-    **options: Any,
 ) -> Iterator[Detections]:
-    """Yield the detections of each picture and frame, in order, working on all cores in bounded memory.
-
-    Args:
-        library: What to look for.
-        pictures: Any iterable of pictures, videos, folders and globs, or one of these. It may be endless.
-        stride: Take every so many frames of a video.
-        jobs: How many threads to use; all cores by default.
-        scheduler: The address of a Dask scheduler, whose workers do the work instead.
-        on_error: Is given the error of each bad input, and the rest go on. Without it, the error is raised.
-        options: Those of `Library.find`.
-    """
+    """The detections of each picture and frame, as `Library.find_all` describes."""
     check_stride(stride)
     check_jobs(jobs)
+    recogniser.sought(options)  # built once, and not by every worker
     lone = isinstance(pictures, str | os.PathLike | Image.Image) or (
         isinstance(pictures, np.ndarray) and pictures.ndim < 4
     )
     given: Any = [pictures] if lone else pictures
     plan = itertools.chain.from_iterable(_steps(picture, stride) for picture in given)
-    task = Finder(library, {"threads": 1, **options})
-    with closing(in_order(task, plan, jobs=jobs, scheduler=scheduler)) as outcomes:
+    outcomes = in_order(Finder(recogniser, options), plan, jobs=jobs, scheduler=scheduler)
+    return _values(outcomes, on_error)
+
+
+def _values(
+    outcomes: Generator[Outcome, None, None], on_error: Callable[[VitrailError], object] | None
+) -> Iterator[Detections]:
+    with closing(outcomes):
         for outcome in outcomes:
             if outcome.error is None:
                 yield outcome.value
@@ -64,14 +60,13 @@ def find_all(
 class Finder:
     """The task of finding. Its results hold no pixels, so that a list of many stays small."""
 
-    library: "Library"
-    options: Mapping[str, Any]
+    recogniser: Recogniser
+    options: Options
 
     def __call__(self, item: WorkItem) -> Detections:
         return replace(
-            self.library.find(item.picture, **self.options),
+            self.recogniser.find(item.picture, self.options),
             picture=item.picture if isinstance(item.picture, Path) else None,
-            classes=self.library.names,
             source=item.source or None,
             frame=item.frame,
             time=item.time,

@@ -1,1 +1,6 @@
 """The HTML report."""
+
+import lazy_loader
+
+# The modules that the manual shows need no import of their own.
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["page"])

@@ -16,6 +16,7 @@ from vitrail.recognition.models.foreground import Model
 
 PREVIEW_SIDE = 800  # pixels
 PREVIEW_QUALITY = 65
+CROP_QUALITY = 80
 TILE = 112  # pixels along the side of a model's picture, and of a crop
 MARGIN = 0.08  # of an object's size, on each side of it
 MAX_REGIONS = 12
@@ -45,7 +46,7 @@ def _detail(picture: Array, detection: Detection, model: Model) -> Record:
         for match in detection.matches[:MAX_REGIONS]
     ]
     return {
-        "crop": base64.b64encode(encoded(view_of(picture, to_scene, TILE), "JPEG", 80)).decode(),
+        "crop": base64.b64encode(encoded(view_of(picture, to_scene, TILE), "JPEG", CROP_QUALITY)).decode(),
         "regions": regions,
     }
 

@@ -14,6 +14,7 @@ from typing import IO
 import numpy as np
 from PIL import Image
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, replacing
 from vitrail.core.image import as_rgb
@@ -33,8 +34,21 @@ PREVIEW_BYTES = 32 << 20  # for all pictures together; they are scaled down to a
 MIN_PREVIEW_SIDE = 200
 
 
+@checked_keywords
 def write_report(path: PathLike, library: Library, results: Iterable[Detections]) -> None:
-    """Write the page for detections that hold their pictures, as those of picture files do."""
+    """Write one HTML page to check results in.
+
+    Args:
+        path: The file to write.
+        library: The library that found them.
+        results: Detections that hold their pictures, as those of `find` and of picture files do.
+
+    >>> from vitrail.drawing import samples
+    >>> library = Library(samples.models())
+    >>> write_report("report.html", library, [library.find(samples.scene())])
+    >>> Path("report.html").is_file()
+    True
+    """
     with replacing(path) as draft, reporting(draft, library.models) as report:
         for number, found in enumerate(results, 1):
             if found.picture is None:
@@ -47,7 +61,8 @@ class Report:
     """Collects results on disk, and renders them."""
 
     def __init__(self, models: Sequence[Model], spool: IO[str]) -> None:
-        self._models, self._spool = models, spool
+        self._models = models
+        self._spool = spool
         self._counts: Counter[str] = Counter()
         self._totals: Counter[str] = Counter()
         self._pictured = {model.name: index for index, model in reversed(list(enumerate(models)))}
@@ -57,7 +72,8 @@ class Report:
 
     def add(self, record: Record, evidence: Record) -> None:
         """Take one picture's record and its `evidence_of`."""
-        found, totals = record["detections"], self._totals
+        found = record["detections"]
+        totals = self._totals
         self._counts.update(item["name"] for item in found)
         totals.update(pictures=1, empty=int(not found), detections=len(found))
         if totals["detections"] > MAX_DETECTIONS if found else totals["empty"] > MAX_EMPTY_PICTURES:

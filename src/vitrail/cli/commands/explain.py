@@ -30,8 +30,6 @@ def explain(
 
     options = checked(searching)
     library = library_from(models)
-    if options.pop("area", None):
-        raise InputError("explain searches the whole picture: give --box in place of --area")
     if name is None and len(library) > 1:
         raise InputError(f"{models} has {len(library)} classes: give --name")
     explanation = library.explain(picture, library.names[0] if name is None else name, box=box, **options)

@@ -17,26 +17,16 @@ from vitrail.formats.annotations.photos import Photo
 from vitrail.formats.annotations.yolo import yolo_labels
 from vitrail.formats.pictures import encoded, plain_copy
 from vitrail.recognition.detections import Detections
-from vitrail.recognition.library import Library
-from vitrail.recognition.options import limits_of
-from vitrail.recognition.sources import MODEL_SUFFIXES, cut, models_from_annotations
+from vitrail.recognition.library import Library, library_of
+from vitrail.recognition.options import Options
+from vitrail.recognition.sources import cut
 from vitrail.report.evidence import evidence_of
 
 
 def library_from(models: Path, box: Sequence[float] | None = None) -> Library:
     """The library in a folder, one picture or a box of it, a file of annotations, or a saved file."""
     announce_compilation()
-    if not models.exists():
-        raise InputError(f"{models} does not exist: give a folder of model pictures, or one picture")
-    if box is not None:
-        return Library({models.stem: cut(models, box)})
-    if models.is_dir():
-        return Library.from_folder(models)
-    if models.suffix.lower() in MODEL_SUFFIXES:
-        return Library({models.stem: models})
-    if models.suffix.lower() == ".json":
-        return Library(models_from_annotations(models))
-    return Library.load(models)
+    return library_of(models if box is None else {models.stem: cut(models, box)})
 
 
 def checked(searching: Searching) -> dict[str, Any]:
@@ -48,7 +38,7 @@ def checked(searching: Searching) -> dict[str, Any]:
         searching.area[0] < searching.area[2] and searching.area[1] < searching.area[3]
     ):
         raise InputError(f"--area is {searching.area}: give X0 Y0 X1 Y1, the top left corner first")
-    limits_of(options.get("max_angle", 180), options.get("min_size", 0), searching.max_size, searching.colour)
+    Options(**options)
     return options
 
 

@@ -65,7 +65,18 @@ def check(query: Query, proposals: Array, support: Support | None, rivals: int =
     if support:
         support.gather(checked)
     rate(checked, query.limits, PRESENCE)
+    scales = _scales(query, checked)
+    checked["odds"][(scales < query.limits.min_scale) | (scales > query.limits.max_scale)] = -np.inf
     return checked
+
+
+def _scales(query: Query, checked: Array) -> Array:
+    """Scene pixels to a model pixel, at the middle of each model."""
+    middles = query.catalogue.hulls[checked["model"]].mean(axis=1)
+    with np.errstate(all="ignore"):
+        depths = (checked["pose"][:, 2, :2] * middles).sum(axis=1) + checked["pose"][:, 2, 2]
+        scales: Array = np.sqrt(np.abs(np.linalg.det(checked["pose"]) / depths**3))
+    return scales
 
 
 def without_mirror_images(query: Query, checked: Array, winners: list[Winner]) -> list[Winner]:

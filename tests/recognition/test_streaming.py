@@ -6,7 +6,6 @@ from PIL import Image
 from support.batch import model, saved, scene, video
 
 from vitrail import InputError, Library
-from vitrail.recognition.streaming import find_all
 
 PICTURE = scene(("flag", 20, 30, 64))
 
@@ -17,8 +16,9 @@ def library():
 
 
 def test_any_mix_of_pictures_comes_back_in_order(library, tmp_path):
-    path, clip = saved(tmp_path / "in/a.png", PICTURE), video(tmp_path / "clip.avi", [PICTURE] * 3)
-    results = list(find_all(library, iter([PICTURE, path.parent, clip, Image.fromarray(PICTURE)]), stride=2))
+    path = saved(tmp_path / "in/a.png", PICTURE)
+    clip = video(tmp_path / "clip.avi", [PICTURE] * 3)
+    results = list(library.find_all(iter([PICTURE, path.parent, clip, Image.fromarray(PICTURE)]), stride=2))
     origins = [(None, None), (str(path), None), (str(clip), 0), (str(clip), 2), (None, None)]
     assert [(found.source, found.frame) for found in results] == origins
     assert [found.names for found in results] == [["flag"]] * 5
@@ -27,8 +27,8 @@ def test_any_mix_of_pictures_comes_back_in_order(library, tmp_path):
 
 
 def test_one_picture_is_not_taken_for_its_rows(library):
-    assert len(list(find_all(library, PICTURE))) == 1
-    assert len(list(find_all(library, np.stack([PICTURE] * 2)))) == 2
+    assert len(list(library.find_all(PICTURE))) == 1
+    assert len(list(library.find_all(np.stack([PICTURE] * 2)))) == 2
 
 
 def test_an_endless_camera_may_reuse_its_array(library):
@@ -38,14 +38,15 @@ def test_an_endless_camera_may_reuse_its_array(library):
             buffer[:] = scene(("flag", x, 30, 64))
             yield buffer
 
-    lefts = [found.xyxy[0, 0] for found in itertools.islice(find_all(library, camera()), 8)]
+    lefts = [found.xyxy[0, 0] for found in itertools.islice(library.find_all(camera()), 8)]
     assert lefts == pytest.approx(range(10, 170, 20), abs=3)
 
 
 def test_a_bad_picture_is_raised_in_its_turn_or_handed_over(library, tmp_path):
-    pictures, errors = [PICTURE, tmp_path / "gone.png", np.zeros((3, 9, 9)), PICTURE], []
-    results = find_all(library, pictures)
+    pictures = [PICTURE, tmp_path / "gone.png", np.zeros((3, 9, 9)), PICTURE]
+    errors = []
+    results = library.find_all(pictures)
     assert next(results)
     with pytest.raises(InputError, match=r"gone\.png"):
         next(results)
-    assert len(list(find_all(library, pictures, on_error=errors.append))) == len(errors) == 2
+    assert len(list(library.find_all(pictures, on_error=errors.append))) == len(errors) == 2
