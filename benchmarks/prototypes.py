@@ -74,8 +74,10 @@ def measure(classifier, train, classes, test, truth):
 
 def iam(data):
     def row(name):
-        graphs, ours = iam_set(data, name), PrototypeClassifier()
-        figures, alone = measure(ours, *graphs), graphs[2][::5]
+        graphs = iam_set(data, name)
+        ours = PrototypeClassifier()
+        figures = measure(ours, *graphs)
+        alone = graphs[2][::5]
         _, seconds = cpu_time(lambda: [ours.predict([graph]) for graph in alone])
         return name, *figures, 1000 * seconds / len(alone), *measure(NeighbourClassifier(), *graphs)
 
@@ -146,7 +148,9 @@ def edit(data):
 
 
 def views(data):
-    files, (full, seconds), hue = view_files(data), cpu_time(view_set, data), view_set(data, hue_only=True)
+    files = view_files(data)
+    (full, seconds) = cpu_time(view_set, data)
+    hue = view_set(data, hue_only=True)
     print(f"\nview_graph: {1000 * seconds / (len(files[0]) + len(files[2])):.1f} ms a picture")
     print(
         "Nearest histogram, by bins:",

@@ -73,7 +73,8 @@ def higra(photos, truth):
 def mosaic(photos, width, height):
     """A large picture with a photo's detail everywhere."""
     tiles = [photo if photo.shape[0] < photo.shape[1] else np.rot90(photo) for photo in photos.values()]
-    down, across = -(-height // tiles[0].shape[0]), -(-width // tiles[0].shape[1])
+    down = -(-height // tiles[0].shape[0])
+    across = -(-width // tiles[0].shape[1])
     rows = [np.hstack([tiles[(y * across + x) % len(tiles)] for x in range(across)]) for y in range(down)]
     return np.vstack(rows)[:height, :width].copy()
 
@@ -82,7 +83,8 @@ def race(name, mine, peer, theirs, image, rounds):
     """Median times of runs in turn, after one to load our kernels. Ours, being short, runs thrice a round."""
     mine(image)
     times = [[cpu_time(method, image)[1] for method in (mine, mine, theirs, mine)] for _ in range(rounds)]
-    a, b = np.median(np.delete(times, 2, axis=1)), np.median(times, axis=0)[2]
+    a = np.median(np.delete(times, 2, axis=1))
+    b = np.median(times, axis=0)[2]
     return (
         name,
         f"{image.shape[1]}x{image.shape[0]}",

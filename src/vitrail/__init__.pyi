@@ -19,6 +19,7 @@ from .formats.label_maps import read_labels as read_labels
 from .formats.label_maps import write_labels as write_labels
 from .graphs.attributed import AttributedGraph as AttributedGraph
 from .prototypes.classifier import PrototypeClassifier as PrototypeClassifier
+from .prototypes.clustering import Clustering as Clustering
 from .prototypes.clustering import cluster_graphs as cluster_graphs
 from .prototypes.distance import Match as Match
 from .prototypes.distance import match as match
@@ -27,6 +28,9 @@ from .prototypes.extract.landmarks import face_landmarks as face_landmarks
 from .prototypes.extract.views import view_graph as view_graph
 from .prototypes.learning.costs import PAPER_COSTS as PAPER_COSTS
 from .prototypes.learning.costs import PrototypeCosts as PrototypeCosts
+from .prototypes.learning.costs import Scales as Scales
+from .prototypes.learning.structure import Pruning as Pruning
+from .prototypes.matching.constraints import Relations as Relations
 from .prototypes.matching.edit import EditCosts as EditCosts
 from .prototypes.matching.edit import edit_distances as edit_distances
 from .prototypes.neighbours import NeighbourClassifier as NeighbourClassifier
@@ -44,7 +48,8 @@ from .recognition.options import Method as Method
 from .recognition.tracking import Sighting as Sighting
 from .recognition.tracking import Track as Track
 from .regions.adjacency import region_graph as region_graph
-from .regions.segmentation import Segmentation as Segmentation
+from .regions.hierarchy import Hierarchy as Hierarchy
+from .regions.result import Segmentation as Segmentation
 from .regions.segmenting import segment as segment
 
 __version__: str

@@ -37,7 +37,8 @@ def test_sparse_relaxation_equals_the_dense_equations(seed, iterations, prune_be
     rng = np.random.default_rng(seed)
     lengths = rng.integers(0, 5, 6)
     owner = np.repeat(np.arange(6), lengths)
-    weight, null = rng.random(len(owner)), rng.random(6) + 0.1
+    weight = rng.random(len(owner))
+    null = rng.random(6) + 0.1
     table = np.float32(
         4 * rng.random((len(owner),) * 2) * (rng.random((len(owner),) * 2) < 0.4) * (owner[:, None] != owner)
     )
@@ -49,7 +50,8 @@ def test_sparse_relaxation_equals_the_dense_equations(seed, iterations, prune_be
 
 def test_agreeing_neighbours_beat_a_better_lone_label_and_it_stops_early():
     table = np.zeros((4, 4), np.float32)
-    table[1, 2] = table[2, 1] = 30
+    table[1, 2] = 30
+    table[2, 1] = 30
     problem = problem_of([2, 1, 1], np.array([5.0, 1, 1, 1]), np.ones(3), table)
     found = relax(problem, Schedule(iterations=50, base_support=0.5))
     np.testing.assert_allclose(found.probability, [0, 1, 1, 0], atol=0.01)

@@ -16,13 +16,13 @@ from support.graphs import damaged, letters, random_graph
 
 from vitrail import AttributedGraph, InputError, PrototypeClassifier
 from vitrail.core import store
-from vitrail.prototypes.learning import membership as grouping
+from vitrail.prototypes.learning import membership
 from vitrail.prototypes.learning.costs import PAPER_COSTS
-from vitrail.prototypes.matching import pairwise as many
-from vitrail.prototypes.matching.edit import EditCosts, edit_distances
+from vitrail.prototypes.matching import pairwise
 from vitrail.prototypes.neighbours import NeighbourClassifier
 
-TRAIN, TEST = letters(8), letters(6, seed=1)
+TRAIN = letters(8)
+TEST = letters(6, seed=1)
 PAPER = {"density": "histogram", "floor": PAPER_COSTS.floor, "weights": PAPER_COSTS.weights}
 
 
@@ -115,8 +115,10 @@ def test_second_order_terms_tell_what_first_order_ones_cannot():
     def holding(words):
         return AttributedGraph(2, vertex_attributes={"word": list(words)})
 
-    words, classes = ["ab", "cd", "ac", "bd"] * 3, [0, 0, 1, 1] * 3
-    graphs, labellings = list(map(holding, words)), [["abcd".index(each) for each in pair] for pair in words]
+    words = ["ab", "cd", "ac", "bd"] * 3
+    classes = [0, 0, 1, 1] * 3
+    graphs = list(map(holding, words))
+    labellings = [["abcd".index(each) for each in pair] for pair in words]
     scores = [
         PrototypeClassifier(weights=(1, 1, *[weight] * 6))
         .fit(graphs, classes, labellings)
@@ -151,17 +153,9 @@ def test_batches_blocks_and_threads_change_nothing(fitted, monkeypatch):
         np.testing.assert_allclose(
             np.vstack(list(pool.map(lambda graph: fitted.predict_proba([graph]), TEST[0]))), expected
         )
-    monkeypatch.setattr(grouping, "BLOCK_ELEMENTS", 10)
-    monkeypatch.setattr(many, "TABLE_ENTRIES", 100)
+    monkeypatch.setattr(membership, "BLOCK_ELEMENTS", 10)
+    monkeypatch.setattr(pairwise, "TABLE_ENTRIES", 100)
     np.testing.assert_allclose(copy.deepcopy(fitted).predict_proba(TEST[0]), expected)
-
-
-def test_neighbours_vote_as_the_distances_say():
-    (graphs, classes), (asked, _) = letters(8, noise=1), letters(8, seed=1, noise=1)
-    costs = EditCosts(vertex_substitution={"x": 1, "y": 1})
-    nearest = classes[np.argsort(edit_distances(asked, graphs, costs=costs)[0])[:, :3]]
-    found = NeighbourClassifier(3, costs=costs, work=100_000).fit(graphs, classes).predict_proba(asked)
-    np.testing.assert_allclose(found, (nearest[..., None] == np.unique(classes)).mean(axis=1), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -170,8 +164,8 @@ def test_neighbours_vote_as_the_distances_say():
         ({}, "ab", "one class for each"),
         ({}, ["a", "", "b"], "has no class"),
         ({}, [0.5, 1, 2], "whole numbers"),
-        ({"synthesis": "other"}, "abc", "synthesis must be"),
-        ({"density": "other"}, "abc", "density must be"),
+        ({"synthesis": "other"}, "abc", "synthesis is 'other'"),
+        ({"density": "other"}, "abc", "density is 'other'"),
         ({"weights": (1, 1)}, "abc", "K1 to K8"),
         ({"floor": 1}, "abc", "floor must be"),
         ({"planar": True}, "abc", "arc_order"),
@@ -194,9 +188,12 @@ def test_a_saved_or_pickled_classifier_gives_the_same(mixed, tmp_path):
 
 
 def test_a_damaged_file_gives_a_working_classifier_or_our_error(mixed, tmp_path):
-    (classifier, graphs), path, random = mixed, tmp_path / "a", np.random.default_rng(0)
+    (classifier, graphs) = mixed
+    path = tmp_path / "a"
+    random = np.random.default_rng(0)
     classifier.save(path)
-    whole, stored = path.read_bytes(), store.load(path, "classifier", lambda *parts: parts)
+    whole = path.read_bytes()
+    stored = store.load(path, "classifier", lambda *parts: parts)
     oddities = [None, -1, 0, 2**40, 1e308, np.nan, "x", [], {}, True]
     for attempt in range(300):
         fields, arrays = copy.deepcopy(stored)

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import adjusted_rand_score
 from support.graphs import arc_images, keeps_order, letters, mappings, random_graph
 
 from vitrail import AttributedGraph, InputError, match
-from vitrail.prototypes.clustering import cluster_graphs
-from vitrail.prototypes.learning.costs import PAPER_COSTS, PrototypeCosts
+from vitrail.prototypes.learning.costs import PrototypeCosts
 from vitrail.prototypes.prototype import Prototype
 
 COSTS = PrototypeCosts(weights=(1, 0.7, 0.3, 0.11, 0.2, 0.07, 0.13, 0.05), floor=0.01)
@@ -19,10 +17,8 @@ COSTS = PrototypeCosts(weights=(1, 0.7, 0.3, 0.11, 0.2, 0.07, 0.13, 0.05), floor
 def worded(random, directed):
     """A graph with categories alone, whose probabilities are plain frequencies."""
     graph = random_graph(random, random.integers(1, 5), directed, 0.6)
-    vertices, arcs = (
-        {"kind": graph.vertex_attributes["kind"]},
-        {"bond": graph.arc_attributes["bond"].astype(str)},
-    )
+    vertices = {"kind": graph.vertex_attributes["kind"]}
+    arcs = {"bond": graph.arc_attributes["bond"].astype(str)}
     return replace(graph, vertex_attributes=vertices, arc_attributes=arcs, circular={})
 
 
@@ -39,7 +35,8 @@ def paper_terms(graph, mapping, members, labels):
     own = outcomes(graph, [labels[p] if p >= 0 else 100 + i for i, p in enumerate(mapping)])
     terms = np.zeros(8)
     for side in (0, 1):
-        held, known = [member[side] for member in members], set().union(*(member[side] for member in members))
+        held = [member[side] for member in members]
+        known = set().union(*(member[side] for member in members))
         for element in known | set(own[side]):
             if side and not set(element) <= set(own[0]):
                 continue
@@ -58,12 +55,14 @@ def paper_terms(graph, mapping, members, labels):
 
 @pytest.mark.parametrize("planar", [False, True])
 def test_the_eight_term_distance_equals_brute_force(planar):
-    random, seen = np.random.default_rng(int(planar)), np.zeros(8)
+    random = np.random.default_rng(int(planar))
+    seen = np.zeros(8)
     for attempt in range(24):
         graph, *graphs = (worded(random, attempt % 2) for _ in range(4))
         labellings = [random.permutation(5)[: each.vertex_count].tolist() for each in graphs]
         prototype = Prototype(graphs, labellings, density="histogram", costs=COSTS)
-        members, labels = list(map(outcomes, graphs, labellings)), prototype.labels.tolist()
+        members = list(map(outcomes, graphs, labellings))
+        labels = prototype.labels.tolist()
         allowed = mappings(graph.vertex_count, prototype.vertex_count)
         allowed = [
             each
@@ -113,23 +112,6 @@ def test_prototypes_without_a_common_labelling_merge_by_a_match():
     assert first.merge(second, [-1] * 4).vertex_count == 8
 
 
-def hue(degrees):
-    return AttributedGraph(1, vertex_attributes={"hue": [degrees]}, circular={"hue": 360})
-
-
-def test_a_fuzzy_histogram_shares_a_value_between_two_bins_round_the_circle():
-    prototype = Prototype([hue(360 - 45 / 4)], density="histogram", costs=PrototypeCosts(floor=0.01))
-    for degrees, probability in ((0, 0.75), (315, 0.25), (22.5, 0.375), (180, 0.01)):
-        assert match(hue(degrees), prototype).cost == pytest.approx(math.log(probability) / math.log(0.01))
-
-
-def test_a_smooth_density_wraps_round_and_takes_an_unobserved_value_as_no_evidence():
-    prototype = Prototype(map(hue, (350, 355, 5, 10)))
-    costs = [match(hue(degrees), prototype).cost for degrees in (math.nan, 360, 30, 90)]
-    assert costs[0] < costs[1] < costs[2] <= costs[3]
-    assert math.cos(math.radians(prototype.mean_graph().vertex_attributes["hue"][0])) == pytest.approx(1)
-
-
 def test_a_prototype_keeps_the_order_of_its_graphs_arcs():
     def star(leaves):
         arcs = [(0, leaf) for leaf in leaves]
@@ -140,25 +122,6 @@ def test_a_prototype_keeps_the_order_of_its_graphs_arcs():
     assert all(keeps_order(graph, prototype.arcs, prototype.arc_order, range(5)) for graph in graphs)
     assert None not in arc_images(graphs[2], prototype.arcs, range(5))
     assert not keeps_order(star([1, 3, 4]), prototype.arcs, prototype.arc_order, range(5))
-
-
-@pytest.mark.parametrize("options", [{}, {"density": "histogram", "costs": PAPER_COSTS, "threshold": 0.35}])
-@pytest.mark.parametrize("method", ["dynamic", "single", "complete"])
-def test_clustering_finds_the_classes_and_a_common_labelling(method, options):
-    graphs, classes = letters(8, noise=0.03)
-    found = cluster_graphs(graphs, method, **options)
-    assert adjusted_rand_score(classes, found.labels) == 1
-    assert sorted((each.vertex_count, len(each.arcs)) for each in found.prototypes) == [
-        (3, 2),
-        (4, 3),
-        (4, 3),
-    ]
-
-
-def test_single_linkage_follows_a_chain_that_complete_linkage_breaks():
-    chain = [AttributedGraph(1, vertex_attributes={"x": [x]}) for x in range(12)]
-    counts = [len(cluster_graphs(chain, method).prototypes) for method in ("single", "complete")]
-    assert counts[0] == 1 < counts[1]
 
 
 def test_a_prototype_is_drawn_and_pickled():

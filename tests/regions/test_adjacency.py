@@ -22,7 +22,8 @@ def test_attributes_equal_the_slow_version_for_any_labels(seed):
     random = np.random.default_rng(seed)
     shape = tuple(random.integers(2, 14, 2))
     labels = random.choice([-7, 0, 3, 4, 10**10 if seed % 2 else 1], shape)
-    picture, mask = patches(seed, *shape), random.random(shape) < 0.9
+    picture = patches(seed, *shape)
+    mask = random.random(shape) < 0.9
     graph = region_graph(labels, picture, mask)
     labels = np.where(mask, labels, -1)
     present = np.unique(labels[labels >= 0]).tolist()

@@ -13,11 +13,13 @@ from vitrail.regions.arcs import NO_ARC, STEPS, arc_keys, key_below, weight_of
 @pytest.mark.parametrize("connectivity", [4, 8])
 def test_keys_are_distances_between_blurred_colours_across_strips(sigma, connectivity, monkeypatch):
     monkeypatch.setattr(arcs, "_STRIP_PIXELS", 1)
-    picture, mask = patches(0, 150, 11), np.random.default_rng(0).random((150, 11)) < 0.9
+    picture = patches(0, 150, 11)
+    mask = np.random.default_rng(0).random((150, 11)) < 0.9
     keys = arc_keys(picture, sigma=sigma, metric="rgb", connectivity=connectivity, mask=mask)
     blurred = ndimage.gaussian_filter(picture.astype(float), (sigma, sigma, 0), mode="mirror")
     for y, x, direction in np.ndindex(keys.shape):
-        u, v = x + STEPS[direction][0], y + STEPS[direction][1]
+        u = x + STEPS[direction][0]
+        v = y + STEPS[direction][1]
         if 0 <= u < 11 and v < 150 and mask[y, x] and mask[v, u]:
             distance = np.linalg.norm(blurred[y, x] - blurred[v, u])
             assert abs(WEIGHTS[keys[y, x, direction]] - distance) < (distance + 2) / 8192 + 1e-4

@@ -7,20 +7,23 @@ from support.regions import assert_valid, patches, quadrants, sides
 
 import vitrail
 from vitrail.regions import merging
-from vitrail.regions.appearance import COLOUR_BINS, TEXTURE_START, exposed_lab, histograms
+from vitrail.regions.appearance import TEXTURE_START, exposed_lab, histograms
 
 
 def slow_energies(labels, lab):
     """The energy of each pair of neighbours, from the pixels."""
     sums = histograms(labels, lab, labels.max() + 1).astype(float)
-    even, steps = cv2.transform(lab, np.diag([0.5, 1, 1])).astype(float), defaultdict(list)
+    even = cv2.transform(lab, np.diag([0.5, 1, 1])).astype(float)
+    steps = defaultdict(list)
     for p, q in sides(labels):
         steps[tuple(sorted((labels[p], labels[q])))].append(np.linalg.norm(even[p] - even[q]))
     energies = {}
     for (a, b), contrasts in steps.items():
-        m, n = np.sum(labels == a), np.sum(labels == b)
+        m = np.sum(labels == a)
+        n = np.sum(labels == b)
         overlap = np.sqrt(sums[a] / m * sums[b] / n)
-        colour, texture = 1 - overlap[:TEXTURE_START].sum(), 1 - overlap[TEXTURE_START:].sum()
+        colour = 1 - overlap[:TEXTURE_START].sum()
+        texture = 1 - overlap[TEXTURE_START:].sum()
         drawn = (overlap[TEXTURE_START] * min(np.mean(contrasts) / merging.CLEAR_STEP, 1)) ** 4
         difference = (colour + merging.TEXTURE_WEIGHT * texture) * (1 + merging.FLAT_BOOST * drawn)
         contrast = np.mean(contrasts) + merging.CONTRAST_FLOOR
@@ -32,7 +35,9 @@ def slow_energies(labels, lab):
 def test_each_merge_is_the_cheapest_one_left(seed):
     picture = patches(seed)
     hierarchy = vitrail.segment(picture, min_size=8).hierarchy
-    labels, lab, paid = hierarchy.leaves.copy(), exposed_lab(picture), []
+    labels = hierarchy.leaves.copy()
+    lab = exposed_lab(picture)
+    paid = []
     assert len(hierarchy.merges) == labels.max() > 15
     for a, b in hierarchy.merges:
         energies = slow_energies(labels, lab)
@@ -43,22 +48,11 @@ def test_each_merge_is_the_cheapest_one_left(seed):
     np.testing.assert_allclose(hierarchy.levels / hierarchy.levels[-1], highest / highest[-1], rtol=1e-3)
 
 
-@pytest.mark.parametrize("enlarged", [1, 3])
-def test_histograms_keep_each_regions_area_and_mean_lightness(enlarged):
-    lab, grow = exposed_lab(patches(0)), np.ones((enlarged, enlarged), np.int32)
-    labels = np.random.default_rng(0).integers(-1, 4, (24 * enlarged, 30 * enlarged), np.int32)
-    sums = histograms(labels, lab, 4)
-    for region in range(4):
-        lightness = np.kron(lab[..., 0], grow)[labels == region]
-        by_lightness = sums[region, :TEXTURE_START].reshape(COLOUR_BINS).sum(axis=(1, 2))
-        assert sums[region, TEXTURE_START:].sum() == pytest.approx(len(lightness), rel=1e-5)
-        assert by_lightness @ np.linspace(0, 255, COLOUR_BINS[0]) == pytest.approx(lightness.sum(), rel=1e-5)
-
-
 @pytest.mark.parametrize("min_size", [5, 20, 150])
 def test_cuts_are_nested_and_have_the_count_asked_for(min_size):
     found = vitrail.segment(patches(2, 48, 60), min_size=min_size)
-    coarser, leaves = np.zeros((48, 60), int), found.hierarchy.leaves.max() + 1
+    coarser = np.zeros((48, 60), int)
+    leaves = found.hierarchy.leaves.max() + 1
     for count in (1, 2, 5, leaves, 10**30):
         labels = found.cut(count).labels
         assert_valid(labels, min_size)
@@ -89,7 +83,8 @@ def test_a_dim_picture_splits_like_a_bright_one():
 
 def test_a_faint_shape_in_a_drawing_is_kept():
     picture = np.full((200, 300), 235, np.uint8)
-    picture[:, :40], picture[60:140, 120:220] = 0, 220
+    picture[:, :40] = 0
+    picture[60:140, 120:220] = 220
     assert len(vitrail.segment(picture)) == 3
 
 

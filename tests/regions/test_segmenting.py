@@ -40,7 +40,8 @@ def test_pixels_outside_the_mask_are_left_out_and_change_nothing(method, seed):
     random = np.random.default_rng(seed)
     mask = np.kron(random.random((8, 10)) < 0.6, np.ones((5, 5), bool)) & (random.random((40, 50)) < 0.95)
     mask[:5] = False
-    picture, options = patches(seed, 40, 50), {"method": method, "min_size": 10 * seed, "mask": mask}
+    picture = patches(seed, 40, 50)
+    options = {"method": method, "min_size": 10 * seed, "mask": mask}
     found = vitrail.segment(picture, **options)
     assert np.array_equal(found.labels >= 0, mask)
     assert_valid(found.labels, 10 * seed)
@@ -77,11 +78,14 @@ def test_a_mask_file_means_what_it_shows(kind, tmp_path):
 
 @every_method
 def test_layout_changes_nothing_and_compiles_nothing(method):
-    picture, mask = patches(0), np.ones((24, 30), bool)
+    picture = patches(0)
+    mask = np.ones((24, 30), bool)
     expected = vitrail.segment(picture, method=method).labels
     frozen = picture.copy()
-    frozen.flags.writeable = mask.flags.writeable = False
-    strided, big_endian = np.repeat(picture, 2, axis=1)[:, ::2], (picture.astype(int) * 257).astype(">u2")
+    frozen.flags.writeable = False
+    mask.flags.writeable = False
+    strided = np.repeat(picture, 2, axis=1)[:, ::2]
+    big_endian = (picture.astype(int) * 257).astype(">u2")
     for array in (frozen, strided, np.asfortranarray(picture), big_endian, picture / 255):
         before = array.copy()
         for limit in (None, mask, np.asfortranarray(mask)):
@@ -123,12 +127,12 @@ def test_regions_are_drawn_in_their_colours():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "slic"}, "method must be one of"),
+        ({"method": "slic"}, "method is 'slic'"),
         ({"k": 300}, "k is an option of the method felzenszwalb or energy"),
         ({"method": "felzenszwalb", "regions": 3}, "regions is an option of the method hierarchy"),
         ({"method": "felzenszwalb", "k": -1}, "k must be"),
         ({"method": "energy", "temperature": float("nan")}, "temperature must be"),
-        ({"method": "energy", "metric": "hsv"}, "metric must be"),
+        ({"method": "energy", "metric": "hsv"}, "metric is 'hsv'"),
         ({"sigma": 1e9}, "sigma must be"),
         ({"min_size": 2.5}, "min_size must be"),
         ({"seed": -1}, "seed must be"),

@@ -23,7 +23,8 @@ def letter(name, random, noise=0.15, shift=0):
 
 
 def letters(count, seed=0, **options):
-    random, classes = np.random.default_rng(seed), list(STROKES) * count
+    random = np.random.default_rng(seed)
+    classes = list(STROKES) * count
     return [letter(name, random, **options) for name in classes], np.array(classes)
 
 
@@ -70,7 +71,9 @@ def arc_images(graph, target_arcs, mapping):
 
 def edit_cost(graph, other, mapping, costs):
     """The cost of a mapping between two `random_graph`s, with weights on every attribute."""
-    a, b, weights = graph.vertex_attributes, other.vertex_attributes, costs.vertex_substitution
+    a = graph.vertex_attributes
+    b = other.vertex_attributes
+    weights = costs.vertex_substitution
     total = costs.vertex * (graph.vertex_count + other.vertex_count - 2 * sum(p >= 0 for p in mapping))
     for i, p in enumerate(mapping):
         if p >= 0:

@@ -62,8 +62,10 @@ def sorted_arcs(keys):
 
 def slow_partition(keys, k=0, threshold=0, temperature=0, min_size=1, seed=0):
     """The labels, and each pixel's Sim before small regions are absorbed."""
-    pixels, random = keys.shape[0] * keys.shape[1], np.random.default_rng(seed)
-    owner, heaviest = np.arange(pixels), np.zeros(pixels)
+    pixels = keys.shape[0] * keys.shape[1]
+    random = np.random.default_rng(seed)
+    owner = np.arange(pixels)
+    heaviest = np.zeros(pixels)
 
     def similarity(pixel):
         return max(heaviest[owner[pixel]] + k / np.sum(owner == owner[pixel]), threshold)

@@ -10,7 +10,8 @@ BANDS = {
 
 def view(name, seed):
     """Three bands on black. Both objects have the same colour histogram."""
-    random, picture = np.random.default_rng(seed), np.zeros((64, 64, 3))
+    random = np.random.default_rng(seed)
+    picture = np.zeros((64, 64, 3))
     left, top = random.integers(8, 16, 2)
     for band, colour in enumerate(BANDS[name]):
         picture[top + 14 * band : top + 14 * (band + 1), left : 64 - left] = colour

@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any
@@ -11,12 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
+from vitrail.graphs.networkx_bridge import networkx_graph
+from vitrail.graphs.records import ARC_ORDER, Attributes, to_columns, to_records
 
 MAX_VERTICES = 2**31 - 1
 
 
+@checked_keywords
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class AttributedGraph:
     """Vertices 0..n-1, arcs between them, and named attributes on both.
@@ -27,6 +31,8 @@ class AttributedGraph:
 
     >>> AttributedGraph(3, [(0, 1), (1, 2)], vertex_attributes={"hue": [10, 350, 90]}, circular={"hue": 360})
     AttributedGraph(3 vertices [hue], 2 arcs [], undirected)
+
+    Each argument is also a field.
 
     Args:
         vertex_count: How many vertices there are.
@@ -83,10 +89,22 @@ class AttributedGraph:
 
     @property
     def arc_count(self) -> int:
+        """How many arcs there are."""
         return len(self.arcs)
 
+    @checked_keywords
     def subgraph(self, vertices: ArrayLike) -> "AttributedGraph":
-        """The graph on these vertices (numbers or a mask), renumbered in the order given."""
+        """The graph on some vertices, with the arcs between them.
+
+        Args:
+            vertices: Their numbers, or a mask.
+
+        Returns:
+            A new graph, whose vertices are renumbered in the order given.
+
+        >>> AttributedGraph(3, [(0, 1), (1, 2)]).subgraph([2, 1]).arcs.tolist()
+        [[1, 0]]
+        """
         chosen = np.asarray(vertices)
         kept = np.arange(self.vertex_count)[chosen if chosen.size else []]
         renumbered = np.full(self.vertex_count, -1)
@@ -122,16 +140,35 @@ class AttributedGraph:
 
     def to_networkx(self) -> Any:
         """A networkx `Graph` or `DiGraph` on the nodes 0..n-1; a multigraph if arcs are repeated."""
-        from vitrail.graphs.networkx_bridge import to_networkx
-
-        return to_networkx(self)
+        vertices, arcs = records_of(self)
+        fields = {"name": self.name, "circular": dict(self.circular)}
+        return networkx_graph(vertices, self.arcs.tolist(), arcs, self.directed, fields)
 
     @staticmethod
+    @checked_keywords
     def from_networkx(graph: Any, *, circular: Mapping[str, float] | None = None) -> "AttributedGraph":
-        """Convert any networkx graph. Vertices are numbered in the order of `graph.nodes`."""
-        from vitrail.graphs.networkx_bridge import from_networkx
+        """Convert any networkx graph.
 
-        return from_networkx(graph, circular)
+        Args:
+            graph: The networkx graph.
+            circular: The period of each attribute that wraps around; by default `graph.graph["circular"]`.
+
+        Returns:
+            A graph whose vertices are numbered in the order of `graph.nodes`.
+
+        >>> AttributedGraph.from_networkx(AttributedGraph(2, [(0, 1)]).to_networkx())
+        AttributedGraph(2 vertices [], 1 arcs [], undirected)
+        """
+        number = {node: index for index, node in enumerate(graph.nodes)}
+        edges = list(graph.edges(data=True))
+        return graph_of(
+            [attributes for _, attributes in graph.nodes(data=True)],
+            [(number[first], number[second]) for first, second, _ in edges],
+            [attributes for _, _, attributes in edges],
+            directed=graph.is_directed(),
+            circular=graph.graph.get("circular", {}) if circular is None else circular,
+            name=graph.name,
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         fields: dict[str, Any] = {
@@ -146,6 +183,39 @@ class AttributedGraph:
             f"{self.arc_count} arcs [{', '.join(self.arc_attributes)}], "
             f"{'directed' if self.directed else 'undirected'})"
         )
+
+
+def records_of(graph: AttributedGraph) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The plain Python attributes of each vertex and each arc, without those that were not observed."""
+    on_arcs = dict(graph.arc_attributes)
+    if graph.arc_order is not None:
+        on_arcs[ARC_ORDER] = graph.arc_order
+    return to_records(graph.vertex_attributes, graph.vertex_count), to_records(on_arcs, graph.arc_count)
+
+
+def graph_of(
+    vertices: Sequence[Attributes],
+    ends: Sequence[tuple[int, int]],
+    arcs: Sequence[Attributes],
+    *,
+    directed: bool,
+    circular: Mapping[str, float],
+    name: str,
+) -> AttributedGraph:
+    """The inverse of `records_of`. An attribute that an element lacks was not observed there."""
+    on_vertices = to_columns(vertices)
+    on_arcs = to_columns(arcs)
+    order = on_arcs.pop(ARC_ORDER, None)
+    return AttributedGraph(
+        len(vertices),
+        ends,
+        vertex_attributes=on_vertices,
+        arc_attributes=on_arcs,
+        directed=directed,
+        circular={key: period for key, period in circular.items() if key in on_vertices or key in on_arcs},
+        arc_order=order,
+        name=name,
+    )
 
 
 def is_categorical(values: Array) -> bool:

@@ -13,7 +13,8 @@ def joined(graphs: Sequence[AttributedGraph]) -> tuple[AttributedGraph, Array]:
     """The graphs side by side, and the graph that each vertex is from. What one lacks is unobserved."""
     directed = any(graph.directed for graph in graphs)
     graphs = [graph.to_directed() for graph in graphs] if directed else graphs
-    sizes, arc_counts = [graph.vertex_count for graph in graphs], [graph.arc_count for graph in graphs]
+    sizes = [graph.vertex_count for graph in graphs]
+    arc_counts = [graph.arc_count for graph in graphs]
     ends = [graph.arcs + start for graph, start in zip(graphs, starts_of(sizes), strict=False)]
     orders = [graph.arc_order for graph in graphs if graph.arc_order is not None]
     on_vertices = _stacked([graph.vertex_attributes for graph in graphs], sizes)

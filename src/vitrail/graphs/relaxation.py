@@ -43,14 +43,16 @@ class Labelling(NamedTuple):
 
 @kernel
 def relax(problem: LabellingProblem, schedule: Schedule) -> Labelling:
-    """Normalise the weights (eq. 10), then update all nodes at once until they settle."""
-    probability, null = problem.weight.copy(), problem.null_weight.copy()
+    """Normalise the weights (eq. 10), then update all nodes at once until they converge."""
+    probability = problem.weight.copy()
+    null = problem.null_weight.copy()
     support = np.zeros(len(probability))
     _normalise(problem.list_starts, probability, null, 0.0)
     iteration = 0
     while iteration < schedule.iterations:
         iteration += 1
-        updated, updated_null = probability.copy(), null.copy()
+        updated = probability.copy()
+        updated_null = null.copy()
         for candidate in range(len(probability)):
             if probability[candidate] > 0:
                 total = 0.0
@@ -66,7 +68,8 @@ def relax(problem: LabellingProblem, schedule: Schedule) -> Labelling:
         change = 0.0
         for candidate in range(len(probability)):
             change = max(change, abs(updated[candidate] - probability[candidate]))
-        probability, null = updated, updated_null
+        probability = updated
+        null = updated_null
         if change <= schedule.tolerance:
             break
     return Labelling(probability, null, support, iteration)
@@ -76,8 +79,10 @@ def relax(problem: LabellingProblem, schedule: Schedule) -> Labelling:
 def _normalise(list_starts: Array, probability: Array, null: Array, prune_below: float) -> None:
     """Prune each list and scale it to sum to one. A node with nothing left takes the null label."""
     for node in range(len(null)):
-        first, last = list_starts[node], list_starts[node + 1]
-        total = kept = null[node]
+        first = list_starts[node]
+        last = list_starts[node + 1]
+        total = null[node]
+        kept = null[node]
         for candidate in range(first, last):
             total += probability[candidate]
         for candidate in range(first, last):

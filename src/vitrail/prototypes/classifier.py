@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
+from vitrail.core.arguments import check_choice, checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
@@ -20,8 +21,8 @@ from vitrail.prototypes.distance import METHODS, THRESHOLD, Method, prototype_pa
 from vitrail.prototypes.estimator import GraphClassifier, checked_examples
 from vitrail.prototypes.learning.blas import one_blas_thread
 from vitrail.prototypes.learning.costs import Density, PrototypeCosts
-from vitrail.prototypes.learning.ensemble import Ballot, Voter, convene, elect, learn_scales
-from vitrail.prototypes.learning.membership import Grouping, Space
+from vitrail.prototypes.learning.ensemble import Member, MemberClassifier, learn_ensemble, learn_scales, stack
+from vitrail.prototypes.learning.membership import Membership, Space
 from vitrail.prototypes.learning.synthesis import cluster_in_turn, grow, space_of, usual_threshold
 from vitrail.prototypes.matching.packing import Packed, checked_graphs, layout_of, pack, pack_like
 from vitrail.prototypes.prototype import Prototype, checked_labellings
@@ -33,6 +34,7 @@ FULL_WORK = 200_000  # table entries for one pair that is matched with more than
 QUERY_BATCH = 1_000  # graphs that are packed at once
 
 
+@checked_keywords
 class PrototypeClassifier(GraphClassifier):
     """A scikit-learn classifier of `AttributedGraph`s. It learns its scales from the data.
 
@@ -43,13 +45,20 @@ class PrototypeClassifier(GraphClassifier):
         density: "smooth", or the paper's fuzzy "histogram".
         weights: K1 to K8, as in `PrototypeCosts`. The last six count when classifying, and not when learning.
         floor: The paper's K_pr, as in `PrototypeCosts`.
-        method: How graphs are matched when classifying, as in `match`, with a fixed effort for each pair.
+        method: How graphs are matched when classifying, as in `match`, with fixed work for each pair.
         planar: Whether they must then keep the order of their arcs.
         random_state: The seed of the order in which "auto" takes the graphs.
 
     Attributes:
         classes_: The classes, sorted.
-        prototypes_: For each class, the prototypes that have the most say, the largest first.
+        prototypes_: For each class, those of the ensemble's most weighted member, the largest first.
+
+    >>> graphs = [AttributedGraph(1, vertex_attributes={"x": [x]}) for x in (0.0, 0.1, 0.2, 5.0, 5.1, 5.2)]
+    >>> classifier = PrototypeClassifier().fit(graphs, ["low"] * 3 + ["high"] * 3)
+    >>> classifier.save("levels.vitrail")
+    >>> asked = AttributedGraph(1, vertex_attributes={"x": [4.9]})
+    >>> PrototypeClassifier.load("levels.vitrail").predict([asked]).tolist()
+    ['high']
     """
 
     def __init__(
@@ -74,40 +83,59 @@ class PrototypeClassifier(GraphClassifier):
         self.random_state = random_state
 
     @one_blas_thread()
+    @checked_keywords
     def fit(
         self, X: Iterable[AttributedGraph], y: ArrayLike, labellings: Iterable[ArrayLike] | None = None
     ) -> Self:
         """Learn from graphs and their classes.
 
-        With `labellings`, as for `Prototype` and common within each class, a class has one prototype.
+        Args:
+            X: The graphs.
+            y: The class of each: all names, or all whole numbers.
+            labellings: As for `Prototype`, and common within each class. A class then has one prototype.
+
+        Returns:
+            The classifier itself.
         """
         graphs, labels = checked_examples(X, y)
-        classes, random = np.unique(labels, return_inverse=True)[1], np.random.default_rng(self.random_state)
-        layout, costs, threshold = layout_of(graphs), self._costs(), math.inf
+        classes = np.unique(labels, return_inverse=True)[1]
+        random = np.random.default_rng(self.random_state)
+        layout = layout_of(graphs)
+        costs = self._costs()
+        threshold = math.inf
         packed = pack(graphs, layout)
         if labellings is not None:
-            anchor = Grouping(classes.copy(), np.concatenate(checked_labellings(graphs, labellings)))
+            anchor = Membership(classes.copy(), np.concatenate(checked_labellings(graphs, labellings)))
             space = space_of(packed, layout, self.density, costs, anchor)
-            voters = elect(space, [Voter(anchor)], classes, random).voters
+            members = stack(space, [Member(anchor)], classes, random).members
         elif self.synthesis == "auto":
-            anchor, voters = convene(packed, layout, self.density, costs, classes, random)
+            anchor, members = learn_ensemble(packed, layout, self.density, costs, classes, random)
         else:
             anchor = learn_scales(packed, layout, self.density, costs, classes, random)
             space = space_of(packed, layout, self.density, costs, anchor)
             threshold = usual_threshold(space) if self.threshold is None else self.threshold
-            grouping = cluster(space, members_of(classes), self.synthesis, threshold)
-            voters = elect(space, [Voter(grouping)], classes, random).voters
-        return self._settle(
-            Learned(graphs, labels, anchor, voters, threshold, len(graphs) if labellings is None else 0)
+            membership = cluster(space, members_of(classes), self.synthesis, threshold)
+            members = stack(space, [Member(membership)], classes, random).members
+        return self._derive(
+            Learned(graphs, labels, anchor, members, threshold, len(graphs) if labellings is None else 0)
         )
 
     @one_blas_thread()
+    @checked_keywords
     def partial_fit(
         self, X: Iterable[AttributedGraph], y: ArrayLike, classes: ArrayLike | None = None
     ) -> Self:
         """Learn from more graphs, also of new classes, so `classes` is not needed.
 
         They join the prototypes that there are. Each time that the graphs have doubled, all is learned anew.
+
+        Args:
+            X: The graphs.
+            y: The class of each: all names, or all whole numbers.
+            classes: Ignored. It is there for scikit-learn.
+
+        Returns:
+            The classifier itself.
         """
         if not hasattr(self, "classes_"):
             return self.fit(X, y)
@@ -118,86 +146,112 @@ class PrototypeClassifier(GraphClassifier):
                 "the classes must be all names or all numbers, as when the classifier was fitted"
             )
         pack_like(added, self._space.scales.layout)
-        graphs, labels = old.graphs + added, np.concatenate([old.labels, added_labels])
+        graphs = old.graphs + added
+        labels = np.concatenate([old.labels, added_labels])
         if len(graphs) >= 2 * old.fitted > 0 or self.synthesis in ("single", "complete"):
             return self.fit(graphs, labels)
         layout = layout_of(graphs)
         packed = pack(graphs, layout)
         anchor = old.anchor.extended(packed)
-        voters = [Voter(voter.grouping.extended(packed), voter.weight, voter.grows) for voter in old.voters]
+        members = [
+            Member(member.membership.extended(packed), member.weight, member.grows) for member in old.members
+        ]
         space = space_of(packed, layout, self.density, self._costs(), anchor)
-        for members in members_of(np.unique(labels, return_inverse=True)[1]):
-            known = max(int((members < len(old.graphs)).sum()), 1)
-            grow(space, anchor, members, known)
-            for voter in voters:
-                if voter.grows:
-                    cluster_in_turn(space, voter.grouping, members, old.threshold, known)
-        return self._settle(Learned(graphs, labels, anchor, voters, old.threshold, old.fitted))
+        for of_class in members_of(np.unique(labels, return_inverse=True)[1]):
+            known = max(int((of_class < len(old.graphs)).sum()), 1)
+            grow(space, anchor, of_class, known)
+            for member in members:
+                if member.grows:
+                    cluster_in_turn(space, member.membership, of_class, old.threshold, known)
+        return self._derive(Learned(graphs, labels, anchor, members, old.threshold, old.fitted))
 
+    @checked_keywords
     def predict_proba(self, X: Iterable[AttributedGraph]) -> Array:
-        """(graphs, classes) probabilities, calibrated on held-out graphs, in the order of `classes_`."""
+        """How likely each class is for each graph.
+
+        Args:
+            X: The graphs.
+
+        Returns:
+            (graphs, classes) probabilities, calibrated on held-out graphs, in the order of `classes_`.
+        """
         check_is_fitted(self, "classes_")
         graphs = checked_graphs(X)
         scores = np.zeros((len(graphs), len(self.classes_)))
         for start in range(0, len(graphs), QUERY_BATCH):
             packed = pack_like(graphs[start : start + QUERY_BATCH], self._space.scales.layout)
             encoded = self._space.scales.encode(packed)
-            for place, (voter, ballot) in enumerate(zip(self._learned.voters, self._ballots, strict=True)):
-                costs, bounds, _ = ballot.match(encoded)
+            for place, (member, scorer) in enumerate(zip(self._learned.members, self._scorers, strict=True)):
+                costs, bounds, _ = scorer.match(encoded)
                 if self._space.costs.second_order or self.planar or self.method != "exact":
-                    costs = self._match_in_full(packed, self._prototypes[place], bounds, ballot.margin)
-                scores[start : start + QUERY_BATCH] += voter.weight * ballot.scores(costs)
+                    costs = self._match_in_full(packed, self._prototypes[place], bounds, scorer.margin)
+                scores[start : start + QUERY_BATCH] += member.weight * scorer.scores(costs)
         probabilities: Array = softmax(scores, axis=1)
         return probabilities
 
     @property
     def prototypes_(self) -> dict[Any, list[Prototype]]:
         check_is_fitted(self, "classes_")
-        place = int(np.argmax([voter.weight for voter in self._learned.voters]))
+        place = int(np.argmax([member.weight for member in self._learned.members]))
         found: dict[Any, list[Prototype]] = {label: [] for label in self.classes_.tolist()}
-        for number, prototype in zip(self._ballots[place].classes, self._prototypes[place], strict=True):
+        for number, prototype in zip(self._scorers[place].classes, self._prototypes[place], strict=True):
             found[self.classes_.tolist()[number]].append(prototype)
         return {
             label: sorted(own, key=lambda prototype: -len(prototype.graphs)) for label, own in found.items()
         }
 
+    @checked_keywords
     def save(self, path: PathLike) -> None:
-        """Write the classifier, which includes the graphs that it learned, as one file without pickle."""
+        """Write the classifier, which includes the graphs that it learned, as one file without pickle.
+
+        Args:
+            path: The file. An earlier one stays whole until the new one is complete.
+        """
         check_is_fitted(self, "classes_")
         save_learned(path, self.get_params(), self._learned)
 
     @classmethod
+    @checked_keywords
     def load(cls, path: PathLike) -> Self:
-        """Read what `save` wrote."""
-        return load_learned(path, lambda options, learned: cls(**options)._settle(learned))
+        """Read what `save` wrote.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The classifier, ready to classify and to learn more.
+        """
+        return load_learned(path, lambda options, learned: cls(**options)._derive(learned))
 
     def _costs(self) -> PrototypeCosts:
-        if self.method not in METHODS:
-            raise InputError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
-        if self.synthesis not in ("auto", "dynamic", "single", "complete"):
-            raise InputError(f"synthesis must be auto, dynamic, single or complete, not {self.synthesis!r}")
+        check_choice("method", self.method, METHODS)
+        check_choice("synthesis", self.synthesis, ("auto", *get_args(Clusterer)))
         return PrototypeCosts(weights=self.weights, floor=self.floor)
 
     @one_blas_thread()
-    def _settle(self, learned: Learned) -> Self:
+    def _derive(self, learned: Learned) -> Self:
         """Derive all that classifying needs. The classifier changes only once that has worked."""
         names, classes = np.unique(learned.labels, return_inverse=True)
         layout = layout_of(learned.graphs)
         if self.planar and any(graph.arc_order is None and graph.arc_count for graph in learned.graphs):
             raise InputError("planar matching needs an arc_order on every graph")
         space = space_of(pack(learned.graphs, layout), layout, self.density, self._costs(), learned.anchor)
-        ballots = [
-            Ballot(space, voter.grouping, classes, np.arange(len(classes))) for voter in learned.voters
+        scorers = [
+            MemberClassifier(space, member.membership, classes, np.arange(len(classes)))
+            for member in learned.members
         ]
         self.__dict__.pop("_prototypes", None)
-        self._learned, self._ballots, self.classes_ = learned, ballots, names
+        self._learned = learned
+        self._scorers = scorers
+        self.classes_ = names
         self._space: Space = space
         return self
 
     @cached_property
     def _prototypes(self) -> list[list[Prototype]]:
         return [
-            prototypes_of(self._learned.graphs, self._space, voter.grouping) for voter in self._learned.voters
+            prototypes_of(self._learned.graphs, self._space, member.membership)
+            for member in self._learned.members
         ]
 
     def _match_in_full(
@@ -215,10 +269,10 @@ class PrototypeClassifier(GraphClassifier):
         return costs
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("_space", "_ballots", "_prototypes")
+        derived = ("_space", "_scorers", "_prototypes")
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if "_learned" in state:
-            self._settle(self._learned)
+            self._derive(self._learned)

@@ -9,13 +9,20 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from vitrail.core.arguments import check_choice, checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.prototypes.learning.costs import PrototypeCosts
 from vitrail.prototypes.matching.approximations import Approximation, restricted
 from vitrail.prototypes.matching.assignment import NULL
-from vitrail.prototypes.matching.branch_and_bound import BEST_COST, LOWER_BOUND, Search, advance, new_search
+from vitrail.prototypes.matching.branch_and_bound import (
+    BEST_COST,
+    LOWER_BOUND,
+    SearchState,
+    advance,
+    new_search,
+)
 from vitrail.prototypes.matching.constraints import (
     UNCONSTRAINED,
     Constraints,
@@ -33,7 +40,7 @@ from vitrail.prototypes.matching.packing import (
     pack,
     pack_like,
 )
-from vitrail.prototypes.matching.pairwise import Effort, match_block
+from vitrail.prototypes.matching.pairwise import Budget, match_block
 from vitrail.prototypes.matching.problem import TOLERANCE, Problem, Tables, problem_of
 from vitrail.prototypes.matching.small_pairs import WORK, edit_small, vertex_cost
 from vitrail.prototypes.prototype import Prototype
@@ -53,22 +60,38 @@ TERMS = (
 )
 THRESHOLD = 0.05
 SLICE_WORK = 2_000_000  # table entries between two looks at the clock: a few milliseconds
+NODE_OVERHEAD = 100  # table entries
+VERTEX_PASSES = 4  # over the vertex table, at each node
 SMALL_PAIR = 150  # entries of the vertex table
 UNIT_COSTS = EditCosts()
 
-_ONE_GO, _NO_LEADER, _NO_TERMS = Effort(WORK), np.full((1, 1), np.inf), dict.fromkeys(TERMS, 0.0)
+_ONE_GO = Budget(WORK)
+_NO_LEADER = np.full((1, 1), np.inf)
+_NO_TERMS = dict.fromkeys(TERMS, 0.0)
 _packed: weakref.WeakKeyDictionary[AttributedGraph, tuple[Layout, Packed]] = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """The best mapping that was found."""
+    """The best mapping that `match` found.
+
+    Attributes:
+        cost: What the mapping costs.
+        mapping: (n,) for each vertex of the graph, one of the other's, or -1 if it is matched to none.
+        lower_bound: No mapping costs less.
+        optimal: Whether it is proved that no mapping costs less than `cost`.
+        terms: The eight weighted terms of eq. 2 by name, which add up to `cost`.
+
+    >>> found = match(AttributedGraph(2, [(0, 1)]), AttributedGraph(2))
+    >>> found.cost, found.optimal, found.terms["arcs"]
+    (1.0, True, 1.0)
+    """
 
     cost: float
-    mapping: Array  # (n,) for each vertex of the graph, one of the other's, or -1 if it is matched to none
-    lower_bound: float  # no mapping costs less
-    optimal: bool  # whether that is proved of `cost`
-    terms: dict[str, float]  # the eight weighted terms of eq. 2, which add up to `cost`
+    mapping: Array
+    lower_bound: float
+    optimal: bool
+    terms: dict[str, float]
 
     def __repr__(self) -> str:
         proof = "optimal" if self.optimal else f"at least {self.lower_bound:.6g}"
@@ -85,6 +108,7 @@ class Pair(NamedTuple):
     constraints: Constraints
 
 
+@checked_keywords
 def match(
     graph: AttributedGraph,
     other: AttributedGraph | Prototype,
@@ -102,6 +126,8 @@ def match(
     Match(cost 4, optimal, 3 of 3 vertices)
 
     Args:
+        graph: The graph whose vertices are mapped.
+        other: The graph or prototype that they are mapped into.
         costs: `EditCosts` for a graph (by default unit costs), or `PrototypeCosts` (by default its own).
         method: "exact" is branch and bound. The approximations first forbid unlikely vertex pairs: by the
             distance of "expanded" vertices, by "relaxation", or by "expanded_relaxation", which is both.
@@ -109,9 +135,11 @@ def match(
         planar: Allow only mappings that keep the clockwise order of arcs. Both sides need an `arc_order`.
         time_limit: In seconds, not counting compilation. Then the best mapping so far is returned. The
             first node is always finished, which takes a second or two at the limit of size.
+
+    Returns:
+        The cheapest mapping that was found, with its cost and a lower bound.
     """
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    check_choice("method", method, METHODS)
     if not (time_limit >= 0 and 0 <= threshold <= 1):
         raise InputError(
             f"time_limit must be 0 or more and threshold in 0..1, not {time_limit} and {threshold}"
@@ -125,7 +153,8 @@ def match(
     elif isinstance(costs, PrototypeCosts):
         raise InputError("two graphs are matched with EditCosts: for PrototypeCosts, give Prototype([other])")
     else:
-        costs, packed = costs or UNIT_COSTS, _packed_together(graph, other)
+        costs = costs or UNIT_COSTS
+        packed = _packed_together(graph, other)
         if method == "exact" and not planar and (found := _edit_at_once(packed, costs)):
             return found
         pair = _edit_pair(graph, other, packed, costs, planar)
@@ -150,11 +179,13 @@ def solve(pair: Pair, method: Method, threshold: float, deadline: float, work: f
         return found
     problem = problem_of(pair.graph, 0, pair.target, 0, pair.tables)
     if method == "exact":
-        search = bounded = _search(problem, pair.constraints, deadline, work)
+        search = _search(problem, pair.constraints, deadline, work)
+        bounded = search
     else:
         bounded = _search(problem, pair.constraints, deadline, 0)
         search = _search(restricted(problem, method, threshold, deadline), pair.constraints, deadline, work)
-    cost, lower_bound = float(search.status[BEST_COST]), max(float(bounded.status[LOWER_BOUND]), 0.0)
+    cost = float(search.status[BEST_COST])
+    lower_bound = max(float(bounded.status[LOWER_BOUND]), 0.0)
     optimal = lower_bound >= cost - TOLERANCE * problem.base
     broken = []
     if len(pair.constraints.weights):
@@ -169,14 +200,13 @@ def _solve_at_once(pair: Pair) -> Match | None:
     """Try a small pair in one call, as handing a search back and forth takes longer than the search."""
     if pair.tables.vertex.size > SMALL_PAIR:
         return None
-    leaders, mapping = _NO_LEADER.copy(), np.empty(len(pair.tables.vertex) - 1, np.int32)
+    leaders = _NO_LEADER.copy()
+    mapping = np.empty(len(pair.tables.vertex) - 1, np.int32)
     found = match_block(pair.graph, pair.target, pair.tables, UNCONSTRAINED, _ONE_GO, leaders, mapping)
-    cost = found.item(0)
-    return (
-        Match(cost, mapping, cost, True, _terms(pair.tables, mapping, cost, []))
-        if found.item(1) >= cost
-        else None
-    )
+    cost, lower_bound = found.ravel().tolist()
+    if lower_bound < cost:
+        return None
+    return Match(cost, mapping, cost, True, _terms(pair.tables, mapping, cost, []))
 
 
 def _edit_at_once(packed: _Together, costs: EditCosts) -> Match | None:
@@ -198,16 +228,20 @@ def _edit_at_once(packed: _Together, costs: EditCosts) -> Match | None:
     return Match(cost, mapping, cost, True, terms) if lower_bound >= cost else None
 
 
-def _search(problem: Problem, constraints: Constraints, deadline: float, work: float) -> Search:
+def _search(problem: Problem, constraints: Constraints, deadline: float, work: float) -> SearchState:
     """The first node is visited in any case. No later slice is begun that might end past the deadline."""
     search = new_search(*problem.vertex_change.shape)
     relations = constraints.vertex_relations.size + constraints.arc_relations.size
-    node_work = 100 + 4 * problem.vertex_change.size + problem.arc_change.size + relations
-    now, longest = time.perf_counter(), 0.0
+    node_work = (
+        NODE_OVERHEAD + VERTEX_PASSES * problem.vertex_change.size + problem.arc_change.size + relations
+    )
+    now = time.perf_counter()
+    longest = 0.0
     while True:
         advance(problem, constraints, search, 1 + int(min(work, SLICE_WORK)) // node_work, math.inf, math.inf)
         work -= max(SLICE_WORK, node_work)
-        began, now = now, time.perf_counter()
+        began = now
+        now = time.perf_counter()
         longest = max(longest, now - began)
         if search.status[LOWER_BOUND] >= search.status[BEST_COST] or work <= 0 or now + longest > deadline:
             return search
@@ -235,7 +269,8 @@ def _edit_pair(
 
 
 def _packed_together(graph: AttributedGraph, other: AttributedGraph) -> _Together:
-    (layout, source), (other_layout, target) = _packed_alone(graph), _packed_alone(other)
+    (layout, source) = _packed_alone(graph)
+    (other_layout, target) = _packed_alone(other)
     if layout == other_layout:
         return layout, source, target
     layout = layout_of([graph, other])
@@ -247,7 +282,8 @@ def _packed_alone(graph: AttributedGraph) -> tuple[Layout, Packed]:
     found = _packed.get(graph) if isinstance(graph, AttributedGraph) else None
     if found is None:
         layout = layout_of(checked_graphs([graph]))
-        found = _packed[graph] = layout, pack([graph], layout)
+        found = layout, pack([graph], layout)
+        _packed[graph] = found
     return found
 
 

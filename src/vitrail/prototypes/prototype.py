@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.formats.pictures import for_notebook
 from vitrail.graphs.attributed import AttributedGraph, is_categorical
 from vitrail.graphs.collection import joined
-from vitrail.prototypes.learning.costs import Density, PrototypeCosts, Prototypes, Scales
+from vitrail.prototypes.learning.costs import Density, PrototypeBlock, PrototypeCosts, Scales
 from vitrail.prototypes.learning.structure import KEEP_ALL, Pruning, align
 from vitrail.prototypes.matching.assignment import NULL
 from vitrail.prototypes.matching.constraints import Relations, relations_of
@@ -23,6 +24,7 @@ from vitrail.prototypes.matching.problem import Tables
 MAX_LABEL = 2**31 - 1
 
 
+@checked_keywords
 class Prototype:
     """Synthesise a prototype from graphs whose vertices are labelled alike (supervised synthesis).
 
@@ -36,10 +38,18 @@ class Prototype:
         pruning: Which elements to keep. By default all, up to the limits of matching.
 
     Attributes:
+        graphs: The graphs that it was made from.
+        labellings: Their labellings.
+        costs: What `match` charges by default.
+        scales: How far each attribute spreads.
         labels: (m,) the label of each random vertex, rising.
         arcs: (b, 2) the ends of each random arc.
         vertex_probability: (m,) the share of the graphs that hold each vertex.
         arc_probability: (b,) the share that hold each arc, of those that hold both its ends.
+
+    >>> prototype = Prototype([AttributedGraph(2, [(0, 1)]), AttributedGraph(1)])
+    >>> prototype.vertex_probability.tolist(), prototype.arc_probability.tolist()
+    ([1.0, 0.5], [1.0])
     """
 
     def __init__(
@@ -57,11 +67,11 @@ class Prototype:
             raise InputError("a prototype needs at least one graph")
         self.labellings = checked_labellings(self.graphs, labellings)
         self.costs = costs or PrototypeCosts()
-        layout, labels = scales.layout if scales else layout_of(self.graphs), np.concatenate(self.labellings)
+        layout = scales.layout if scales else layout_of(self.graphs)
+        labels = np.concatenate(self.labellings)
         self._packed = pack_like(self.graphs, layout) if scales else pack(self.graphs, layout)
-        self._alignment = alignment = align(
-            self._packed.structure, np.zeros(len(self.graphs), int), labels, pruning
-        )
+        alignment = align(self._packed.structure, np.zeros(len(self.graphs), int), labels, pruning)
+        self._alignment = alignment
         self._shared_scales = scales
         self.scales = scales or Scales.learn(self._packed, layout, density, alignment)
         self.structure = alignment.structure
@@ -69,10 +79,11 @@ class Prototype:
         self.arcs = alignment.structure.ends.copy()
         self.vertex_probability = alignment.vertex_seen / len(self.graphs)
         self.arc_probability = alignment.arc_seen / alignment.ends_seen
-        self._costed: dict[PrototypeCosts, Prototypes] = {}
+        self._costed: dict[PrototypeCosts, PrototypeBlock] = {}
 
     @property
     def vertex_count(self) -> int:
+        """How many random vertices there are."""
         return len(self.labels)
 
     @cached_property
@@ -90,11 +101,13 @@ class Prototype:
     @cached_property
     def arc_order(self) -> Array:
         """(b, 2) each arc's place around its ends, as the first graph with it has it. NaN if unknown."""
-        graphs, order = self._packed.structure, np.full((len(self.arcs), 2), np.nan)
+        graphs = self._packed.structure
+        order = np.full((len(self.arcs), 2), np.nan)
         if np.isnan(self._packed.arc_order).any():
             return order
         vertex = (graphs.ends + graphs.vertex_starts[graphs.arc_owner, None]).ravel()
-        arc, centre = np.repeat(self._alignment.arc_of, 2), self._alignment.vertex_of[vertex]
+        arc = np.repeat(self._alignment.arc_of, 2)
+        centre = self._alignment.vertex_of[vertex]
         clockwise = np.lexsort((self._packed.arc_order.ravel(), vertex))
         clockwise = clockwise[arc[clockwise] != NULL]
         rings: list[list[int]] = [[] for _ in range(self.vertex_count)]
@@ -125,12 +138,17 @@ class Prototype:
             arc_order=None if whole.arc_order is None else self.arc_order,
         )
 
+    @checked_keywords
     def merge(self, other: "Prototype", mapping: ArrayLike | None = None) -> "Prototype":
         """The prototype of the graphs of both.
 
         Args:
+            other: A prototype of graphs of the same kind.
             mapping: For each vertex of `other`, one of this prototype's or -1 for a new one, such as
                 `match(other.mean_graph(), self).mapping`. By default, equal labels are one vertex.
+
+        Returns:
+            A new prototype, with the costs of this one.
         """
         labellings = other.labellings
         if mapping is not None:
@@ -153,8 +171,18 @@ class Prototype:
             scales=self._shared_scales,
         )
 
+    @checked_keywords
     def draw(self, *, size: int = 320, title: str = "", y_up: bool = False) -> Array:
-        """An RGB picture of the mean graph, in which rare vertices and arcs are faint."""
+        """Draw the mean graph, with rare vertices and arcs faint.
+
+        Args:
+            size: The side of the drawing, in pixels.
+            title: A line of text to put on it.
+            y_up: Whether y rises upwards, as in a plot, and not downwards, as in a picture.
+
+        Returns:
+            An RGB picture.
+        """
         from vitrail.drawing.graphs import draw_graph
 
         held = self._alignment.arc_seen / len(self.graphs)
@@ -173,7 +201,7 @@ class Prototype:
     def tables(self, graphs: Packed, costs: PrototypeCosts) -> Tables:
         """The first-order costs of graphs that are packed in this prototype's layout."""
         if costs not in self._costed:
-            self._costed[costs] = Prototypes(
+            self._costed[costs] = PrototypeBlock(
                 self.scales.encode(self._packed), self._alignment, self.scales, costs
             )
         return self._costed[costs].tables(self.scales.encode(graphs))
@@ -235,13 +263,13 @@ def _typical(
             np.add.at(votes, (element, code), np.where(values.astype(str) == "", 1e-9, 1))
             typical[name] = categories[votes[:-1].argmax(axis=1)]
             continue
-        turn = 2 * math.pi / circular[name] if name in circular else None
-        points = np.exp(1j * turn * values) if turn else values.astype(float)
+        radians = 2 * math.pi / circular[name] if name in circular else None
+        points = np.exp(1j * radians * values) if radians else values.astype(float)
         sums, seen = np.zeros((2, count + 1, *values.shape[1:]), points.dtype)
         np.add.at(sums, element, np.nan_to_num(points))
         np.add.at(seen, element, ~np.isnan(points))
         means = sums[:-1] / np.maximum(seen[:-1].real, 1)
         typical[name] = np.where(
-            seen[:-1] == 0, np.nan, np.angle(means) / turn % circular[name] if turn else means
+            seen[:-1] == 0, np.nan, np.angle(means) / radians % circular[name] if radians else means
         )
     return typical

@@ -15,12 +15,13 @@ from vitrail.core.arrays import Array, starts_of
 from vitrail.core.files import PathLike
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.graphs.collection import joined, parted
-from vitrail.prototypes.learning.ensemble import Voter
-from vitrail.prototypes.learning.membership import Grouping
+from vitrail.prototypes.learning.ensemble import Member
+from vitrail.prototypes.learning.membership import Membership
 from vitrail.prototypes.matching.packing import checked_graphs
 from vitrail.prototypes.prototype import checked_labellings
 
 KIND = "classifier"
+MAX_WEIGHT = 1e6  # of a member: learning gives far less
 
 Built = TypeVar("Built")
 
@@ -31,8 +32,8 @@ class Learned:
 
     graphs: list[AttributedGraph]
     labels: Array  # (graphs,) their classes
-    anchor: Grouping  # the prototypes from which the scales come
-    voters: list[Voter]
+    anchor: Membership  # the prototypes from which the scales come
+    members: list[Member]
     threshold: float  # beyond which a new graph starts a prototype
     fitted: int  # the graphs of the last whole fit; 0 if it took the user's labellings, which must be kept
 
@@ -40,7 +41,7 @@ class Learned:
 def save_learned(path: PathLike, options: dict[str, Any], learned: Learned) -> None:
     """Write a classifier's options and what it learned."""
     whole, owner = joined(learned.graphs)
-    groupings = [learned.anchor, *(voter.grouping for voter in learned.voters)]
+    memberships = [learned.anchor, *(member.membership for member in learned.members)]
     fields = {
         "options": {
             name: np.asarray(value).tolist() for name, value in options.items() if name != "random_state"
@@ -50,9 +51,9 @@ def save_learned(path: PathLike, options: dict[str, Any], learned: Learned) -> N
         "circular": dict(whole.circular),
         "vertex_attributes": list(whole.vertex_attributes),
         "arc_attributes": list(whole.arc_attributes),
-        "voters": [
-            {"weight": voter.weight, "grows": voter.grows, "rare": voter.grouping.rare}
-            for voter in learned.voters
+        "voters": [  # the file's word for the members of the ensemble
+            {"weight": member.weight, "grows": member.grows, "rare": member.membership.rare}
+            for member in learned.members
         ],
         "threshold": float(learned.threshold) if learned.threshold < math.inf else None,
         "fitted": learned.fitted,
@@ -61,8 +62,8 @@ def save_learned(path: PathLike, options: dict[str, Any], learned: Learned) -> N
         "classes": learned.labels,
         "owner": owner,
         "arcs": whole.arcs,
-        "prototype_of": np.stack([grouping.prototype_of for grouping in groupings]),
-        "labels": np.stack([grouping.labels for grouping in groupings]),
+        "prototype_of": np.stack([membership.prototype_of for membership in memberships]),
+        "labels": np.stack([membership.labels for membership in memberships]),
         **{f"vertex_{place}": values for place, values in enumerate(whole.vertex_attributes.values())},
         **{f"arc_{place}": values for place, values in enumerate(whole.arc_attributes.values())},
         **({} if whole.arc_order is None else {"order": whole.arc_order}),
@@ -102,23 +103,25 @@ def _learned(fields: dict[str, Any], arrays: dict[str, Array]) -> Learned:
     if labels.ndim != 1 or not len(labels) or not fields["voters"]:
         raise ValueError("it holds no classes or no prototypes")
     graphs = checked_graphs(parted(whole, arrays["owner"], [""] * len(labels)))
-    anchor, *groupings = (
+    anchor, *memberships = (
         _grouping(graphs, labels, *rows)
         for rows in zip(arrays["prototype_of"], arrays["labels"], strict=True)
     )
-    voters = []
-    for grouping, entry in zip(groupings, fields["voters"], strict=True):
-        grouping.rare = float(entry["rare"])
-        voters.append(Voter(grouping, float(entry["weight"]), bool(entry["grows"])))
-        if not (0 <= grouping.rare <= 1 and 0 < voters[-1].weight <= 1e6):
+    members = []
+    for membership, entry in zip(memberships, fields["voters"], strict=True):
+        membership.rare = float(entry["rare"])
+        members.append(Member(membership, float(entry["weight"]), bool(entry["grows"])))
+        if not (0 <= membership.rare <= 1 and 0 < members[-1].weight <= MAX_WEIGHT):
             raise ValueError("a weight is out of range")
     threshold = math.inf if fields["threshold"] is None else float(fields["threshold"])
-    return Learned(graphs, labels, anchor, voters, threshold, int(fields["fitted"]))
+    return Learned(graphs, labels, anchor, members, threshold, int(fields["fitted"]))
 
 
-def _grouping(graphs: list[AttributedGraph], classes: Array, prototype_of: Array, labels: Array) -> Grouping:
+def _grouping(
+    graphs: list[AttributedGraph], classes: Array, prototype_of: Array, labels: Array
+) -> Membership:
     runs = np.split(labels, starts_of([graph.vertex_count for graph in graphs])[1:-1])
     _, first, number = np.unique(prototype_of, return_index=True, return_inverse=True)
     if prototype_of.shape != classes.shape or (classes[first][number] != classes).any():
         raise ValueError("a prototype holds graphs of several classes")
-    return Grouping(number, np.concatenate(checked_labellings(graphs, runs)))
+    return Membership(number, np.concatenate(checked_labellings(graphs, runs)))

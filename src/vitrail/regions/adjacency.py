@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array, contiguous
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
@@ -14,6 +15,8 @@ from vitrail.regions.label_operations import areas_and_perimeters
 from vitrail.regions.masks import Mask, as_mask
 
 _HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))  # x, y; each a right turn from the one before
+_REGION, _NEIGHBOUR, _LENGTH, _CONTRAST = range(4)  # the columns of a stretch of border
+_AREA, _X, _Y, _XX, _XY, _YY, _RED, _GREEN, _BLUE = range(9)  # the columns of a region's sums
 
 
 class Borders(NamedTuple):
@@ -25,6 +28,7 @@ class Borders(NamedTuple):
     order: Array  # (m, 2) rising clockwise around each end
 
 
+@checked_keywords
 def region_graph(labels: ArrayLike, image: ImageLike, mask: Mask | None = None) -> AttributedGraph:
     """The graph whose vertices are the regions of a label map, joined where they share a pixel's side.
 
@@ -37,12 +41,20 @@ def region_graph(labels: ArrayLike, image: ImageLike, mask: Mask | None = None) 
         labels: (h, w) integers. Negative ones belong to no region.
         image: The picture that was labelled.
         mask: (h, w); pixels where it is zero belong to no region.
+
+    Returns:
+        An undirected graph with one vertex for each region.
+
+    >>> graph = region_graph([[0, 0, 1], [2, 2, 1]], np.zeros((2, 3, 3), np.uint8))
+    >>> graph.arcs.tolist(), graph.arc_attributes["length"].tolist()
+    ([[0, 1], [0, 2], [1, 2]], [1, 2, 1])
     """
     rgb = as_rgb(image)
     regions, count = _numbered(np.asarray(labels), rgb.shape[:2], mask)
     sums = _sums(regions, rgb, count)
-    area, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
-    centroid = means[:, :2]
+    area = sums[:, _AREA]
+    means = sums / area[:, None]
+    centroid = means[:, [_X, _Y]]
     borders = trace_borders(regions, rgb, count)
     return AttributedGraph(
         count,
@@ -50,8 +62,8 @@ def region_graph(labels: ArrayLike, image: ImageLike, mask: Mask | None = None) 
         vertex_attributes={
             "area": area,
             "centroid": centroid,
-            "colour": means[:, 5:],
-            "moments": means[:, 2:5] - centroid[:, [0, 0, 1]] * centroid[:, [0, 1, 1]],
+            "colour": means[:, [_RED, _GREEN, _BLUE]],
+            "moments": means[:, [_XX, _XY, _YY]] - means[:, [_X, _X, _Y]] * means[:, [_X, _Y, _Y]],
             "perimeter": areas_and_perimeters(regions, count)[1],
         },
         arc_attributes={"length": borders.length, "contrast": borders.contrast},
@@ -68,7 +80,8 @@ def trace_borders(labels: Array, values: Array, count: int) -> Borders:
     sides = np.count_nonzero(labels[1:] != labels[:-1]) + np.count_nonzero(labels[:, 1:] != labels[:, :-1])
     room = np.empty((2 * (sides + sum(labels.shape)), 4))  # What stays unused is never paged in.
     region, other, length, contrast = room[: _walk_all(labels, values, room)].T
-    region, other = region.astype(np.int64), other.astype(np.int64)
+    region = region.astype(np.int64)
+    other = other.astype(np.int64)
     region, other, length, contrast = (column[other >= 0] for column in (region, other, length, contrast))
     pairs, arc = np.unique(np.minimum(region, other) * count + np.maximum(region, other), return_inverse=True)
     arcs = np.stack(np.divmod(pairs, max(count, 1)), axis=1)
@@ -98,7 +111,7 @@ def _numbered(labels: Array, shape: tuple[int, ...], mask: Mask | None) -> tuple
 @kernel
 def _sums(labels: Array, rgb: Array, count: int) -> Array:
     """Each region's sums of 1, x, y, xx, xy, yy, red, green and blue."""
-    sums = np.zeros((count, 9), np.int64)
+    sums = np.zeros((count, _BLUE + 1), np.int64)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             region = labels[y, x]
@@ -106,7 +119,7 @@ def _sums(labels: Array, rgb: Array, count: int) -> Array:
                 for place, term in enumerate((1, x, y, x * x, x * y, y * y)):
                     sums[region, place] += term
                 for channel in range(3):
-                    sums[region, 6 + channel] += rgb[y, x, channel]
+                    sums[region, _RED + channel] += rgb[y, x, channel]
     return sums
 
 
@@ -131,26 +144,37 @@ def _walk_all(labels: Array, values: Array, stretches: Array) -> int:
 @inline
 def _walk(labels: Array, values: Array, walked: Array, x0: int, y0: int, stretches: Array, first: int) -> int:
     """Follow one outline with its region on the right. Returns the rows now in use."""
-    region, x, y, heading, row = labels[y0, x0], x0, y0, 0, first - 1
+    region = labels[y0, x0]
+    x = x0
+    y = y0
+    heading = 0
+    row = first - 1
     while row < first or (x, y, heading) != (x0, y0, 0):
         dx, dy = _HEADINGS[heading]
         other = _label_at(labels, x + dy, y - dx)
-        if row < first or stretches[row, 1] != other:
+        if row < first or stretches[row, _NEIGHBOUR] != other:
             row += 1
-            stretches[row, 0], stretches[row, 1], stretches[row, 2], stretches[row, 3] = region, other, 0, 0
-        stretches[row, 2] += 1
+            stretches[row, _REGION] = region
+            stretches[row, _NEIGHBOUR] = other
+            stretches[row, _LENGTH] = 0
+            stretches[row, _CONTRAST] = 0
+        stretches[row, _LENGTH] += 1
         if other >= 0:
-            stretches[row, 3] += _step_across(labels, values, x, y, dy, -dx)
+            stretches[row, _CONTRAST] += _step_across(labels, values, x, y, dy, -dx)
         walked[y, x] |= heading == 0
         if _label_at(labels, x + dx, y + dy) != region:
             heading = (heading + 1) % 4
         elif _label_at(labels, x + dx + dy, y + dy - dx) != region:
-            x, y = x + dx, y + dy
+            x = x + dx
+            y = y + dy
         else:
-            x, y, heading = x + dx + dy, y + dy - dx, (heading + 3) % 4
-    if row > first and stretches[row, 1] == stretches[first, 1]:  # The walk began inside a stretch.
-        stretches[first, 2] += stretches[row, 2]
-        stretches[first, 3] += stretches[row, 3]
+            x = x + dx + dy
+            y = y + dy - dx
+            heading = (heading + 3) % 4
+    began_inside_a_stretch = row > first and stretches[row, _NEIGHBOUR] == stretches[first, _NEIGHBOUR]
+    if began_inside_a_stretch:
+        stretches[first, _LENGTH] += stretches[row, _LENGTH]
+        stretches[first, _CONTRAST] += stretches[row, _CONTRAST]
         return row
     return row + 1
 
@@ -159,7 +183,8 @@ def _walk(labels: Array, values: Array, walked: Array, x0: int, y0: int, stretch
 def _step_across(labels: Array, values: Array, x: int, y: int, dx: int, dy: int) -> float:
     """The distance between the values on the two sides of a pixel's side that faces dx, dy."""
     rows, columns, channels = values.shape
-    u, v = (x + 0.5 + dx / 2) * (columns / labels.shape[1]), (y + 0.5 + dy / 2) * (rows / labels.shape[0])
+    u = (x + 0.5 + dx / 2) * (columns / labels.shape[1])
+    v = (y + 0.5 + dy / 2) * (rows / labels.shape[0])
     here = values[min(int(v - dy / 2), rows - 1), min(int(u - dx / 2), columns - 1)]
     there = values[min(int(v + dy / 2), rows - 1), min(int(u + dx / 2), columns - 1)]
     square = 0.0
@@ -175,7 +200,8 @@ def _ranks(end: Array, length: Array, region_of_end: Array, count: int) -> Array
     for stretch in range(len(end)):
         if longest[end[stretch]] < 0 or length[stretch] > length[longest[end[stretch]]]:
             longest[end[stretch]] = stretch
-    ranks, taken = np.empty_like(longest), np.zeros(count, np.int64)
+    ranks = np.empty_like(longest)
+    taken = np.zeros(count, np.int64)
     for stretch in range(len(end)):
         if longest[end[stretch]] == stretch:
             region = region_of_end[end[stretch]]

@@ -13,10 +13,11 @@ TEXTURE_START = COLOUR_BINS[0] * COLOUR_BINS[1] * COLOUR_BINS[2]  # A region's r
 _CHROMA_KNEE = 10.0  # Lab units. Bins widen beyond it, so that muted colours are told apart.
 _BINS_PER_KNEE = 1.9
 _GREY_BIN = (3.5, 3.0)  # a, b. Scenes hold more yellow than blue.
-_TEXTURE_SIGMA = 1.5  # pixels over which the slope of lightness is averaged
+_TEXTURE_SIGMA = 1.5  # pixels over which the gradient of lightness is averaged
 _TEXTURE_KNEE = 0.3  # L units per pixel. Bins are logarithmic beyond it.
 _BINS_PER_E_FOLD = 3.5
 _FULL_RANGE = 230  # of 255: a picture whose values span this much is left as it is
+_RANGE_PERCENTILES = (0.2, 99.8)
 _MAX_GAIN = 4.0
 _SAMPLES_PER_SIDE = 128
 
@@ -24,7 +25,7 @@ _SAMPLES_PER_SIDE = 128
 def exposed_lab(rgb: Array) -> Array:
     """8-bit Lab, with a dim or hazy picture stretched first, so that it splits like a well exposed one."""
     down, across = (max(side // _SAMPLES_PER_SIDE, 1) for side in rgb.shape[:2])
-    low, high = np.percentile(rgb[::down, ::across], (0.2, 99.8))
+    low, high = np.percentile(rgb[::down, ::across], _RANGE_PERCENTILES)
     span = high - low
     if span < _FULL_RANGE:
         gain = _FULL_RANGE / max(span, _FULL_RANGE / _MAX_GAIN)
@@ -36,8 +37,8 @@ def exposed_lab(rgb: Array) -> Array:
 def histograms(labels: Array, lab: Array, count: int) -> Array:
     """(count, bins) float32 sums over each region's pixels, from an 8-bit Lab picture that may be smaller."""
     lightness = lab[..., 0] * np.float32(100 / 255)
-    slope = cv2.magnitude(*(cv2.Sobel(lightness, -1, x, 1 - x, scale=1 / 8) for x in (0, 1)))
-    texture = np.log1p(cv2.GaussianBlur(slope, (0, 0), _TEXTURE_SIGMA) / _TEXTURE_KNEE) * _BINS_PER_E_FOLD
+    gradient = cv2.magnitude(*(cv2.Sobel(lightness, -1, x, 1 - x, scale=1 / 8) for x in (0, 1)))
+    texture = np.log1p(cv2.GaussianBlur(gradient, (0, 0), _TEXTURE_SIGMA) / _TEXTURE_KNEE) * _BINS_PER_E_FOLD
     byte = np.arange(256)
     chroma = np.arcsinh((byte - 128) / _CHROMA_KNEE) * _BINS_PER_KNEE
     places = np.stack([byte / 255 * (COLOUR_BINS[0] - 1), chroma + _GREY_BIN[0], chroma + _GREY_BIN[1]])
@@ -60,7 +61,8 @@ def _accumulate(
             if x + 1 < width and columns[x + 1] == columns[x] and labels[y, x + 1] == labels[y, x]:
                 continue
             if labels[y, x] >= 0:
-                histogram, colour = sums[labels[y, x]], lab[rows[y], columns[x]]
+                histogram = sums[labels[y, x]]
+                colour = lab[rows[y], columns[x]]
                 _add_colour(histogram, places[0, colour[0]], places[1, colour[1]], places[2, colour[2]], run)
                 low, share = _between(texture[rows[y], columns[x]], TEXTURE_BINS)
                 _add_pair(histogram, TEXTURE_START + low, share, run)

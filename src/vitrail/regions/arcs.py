@@ -19,7 +19,10 @@ STEPS = ((1, 0), (0, 1), (1, 1), (-1, 1))  # x, y
 # A key is a small float: the exponent and leading bits of the weight plus 2. Light arcs, which are many and
 # whose order decides the most, are thus told apart the most finely.
 FRACTION_BITS = 12
-_SINGLE_TWO, _DOUBLE_TWO = 128 << 23, 1024 << 52  # the bits of 2.0
+_SINGLE_FRACTION = 23  # bits
+_DOUBLE_FRACTION = 52
+_SINGLE_TWO = 128 << _SINGLE_FRACTION  # the bits of 2.0
+_DOUBLE_TWO = 1024 << _DOUBLE_FRACTION
 NO_ARC = 0xFFFF  # The key of an arc that leaves the picture or the mask.
 _STRIP_PIXELS = 1 << 17  # Floats exist for one strip of rows at a time, which stays in the cache.
 
@@ -46,20 +49,23 @@ def arc_keys(rgb: Array, *, sigma: float, metric: Metric, connectivity: int, mas
 @inline
 def weight_of(key: int) -> float:
     """The colour distance that a key stands for."""
-    return float(np.int64(_DOUBLE_TWO + (np.int64(key) << (52 - FRACTION_BITS))).view(np.float64) - 2)
+    return float(
+        np.int64(_DOUBLE_TWO + (np.int64(key) << (_DOUBLE_FRACTION - FRACTION_BITS))).view(np.float64) - 2
+    )
 
 
 @inline
 def key_below(weight: float) -> int:
     """The highest key that stands for no more than a weight."""
     bits = int(np.float64(weight + 2).view(np.int64))
-    return min((bits - _DOUBLE_TWO) >> (52 - FRACTION_BITS), NO_ARC)
+    return min((bits - _DOUBLE_TWO) >> (_DOUBLE_FRACTION - FRACTION_BITS), NO_ARC)
 
 
 @inline
 def _nearest_key(weight: np.float32) -> np.int32:
     bits = np.float32(weight + np.float32(2)).view(np.int32)
-    return np.int32(np.int32(bits - _SINGLE_TWO + (1 << (22 - FRACTION_BITS))) >> (23 - FRACTION_BITS))
+    dropped = _SINGLE_FRACTION - FRACTION_BITS
+    return np.int32(np.int32(bits - _SINGLE_TWO + (1 << (dropped - 1))) >> dropped)
 
 
 def _grey(rgb: Array) -> Array:
@@ -71,7 +77,8 @@ def _hsi(rgb: Array) -> Array:
     points = cv2.transform(
         rgb, np.array([[1 / 3, 1 / 3, 1 / 3], [1, -0.5, -0.5], [0, 0.75**0.5, -(0.75**0.5)]])
     )
-    intensity, chroma = points[..., 0], np.hypot(points[..., 1], points[..., 2])
+    intensity = points[..., 0]
+    chroma = np.hypot(points[..., 1], points[..., 2])
     lowest = np.minimum(np.minimum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
     points[..., 1:] *= (127.5 * (intensity - lowest) / np.maximum(intensity * chroma, 1e-3))[..., None]
     return points
@@ -96,11 +103,9 @@ def _weigh(colours: Array, keys: Array) -> None:
             line[:] = NO_ARC
             if y + down < len(colours):
                 first = max(-right, 0)
-                here, there, out = (
-                    colours[y, 3 * first :],
-                    colours[y + down, 3 * (first + right) :],
-                    line[first:],
-                )
+                here = colours[y, 3 * first :]
+                there = colours[y + down, 3 * (first + right) :]
+                out = line[first:]
                 for x in range(width - abs(right)):
                     square = np.float32(0)
                     for channel in range(3):

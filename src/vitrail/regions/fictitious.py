@@ -32,12 +32,14 @@ def without_fictitious(labels: Array, keys: Array, limit: float, seed: int) -> A
 
 @kernel
 def _in_reading_order(labels: Array) -> Array:
-    numbers, count = np.full(labels.max() + 1, -1, np.int32), 0
+    numbers = np.full(labels.max() + 1, -1, np.int32)
+    count = 0
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             if labels[y, x] >= 0:
                 if numbers[labels[y, x]] < 0:
-                    numbers[labels[y, x]], count = count, count + 1
+                    numbers[labels[y, x]] = count
+                    count = count + 1
                 labels[y, x] = numbers[labels[y, x]]
     return labels
 
@@ -65,33 +67,48 @@ def _heaviest_inner_arcs(labels: Array, keys: Array, count: int) -> Array:
 @kernel
 def _share_out(labels: Array, waiting: Array, steps: Array, random: np.random.Generator) -> None:
     height, width = labels.shape
-    queued, votes = np.zeros((height, width), np.bool_), np.empty(len(steps), np.int32)
-    front, size = np.empty(labels.size, np.int32), 0
+    queued = np.zeros((height, width), np.bool_)
+    votes = np.empty(len(steps), np.int32)
+    front = np.empty(labels.size, np.int32)
+    size = 0
     for y in range(height):
         for x in range(width):
             if waiting[y, x] and _majority(labels, waiting, x, y, steps, votes) >= 0:
-                queued[y, x], front[size], size = True, y * width + x, size + 1
+                queued[y, x] = True
+                front[size] = y * width + x
+                size = size + 1
     while size:
-        pick, size = int(random.random() * size), size - 1
+        pick = int(random.random() * size)
+        size = size - 1
         y, x = divmod(front[pick], width)
         front[pick] = front[size]
-        labels[y, x], waiting[y, x] = _majority(labels, waiting, x, y, steps, votes), False
+        labels[y, x] = _majority(labels, waiting, x, y, steps, votes)
+        waiting[y, x] = False
         for step in range(len(steps)):
-            u, v = x + steps[step, 0], y + steps[step, 1]
+            u = x + steps[step, 0]
+            v = y + steps[step, 1]
             if _inside(labels, u, v) and waiting[v, u] and not queued[v, u]:
-                queued[v, u], front[size], size = True, v * width + u, size + 1
+                queued[v, u] = True
+                front[size] = v * width + u
+                size = size + 1
 
 
 @inline
 def _majority(labels: Array, waiting: Array, x: int, y: int, steps: Array, votes: Array) -> int:
-    """The region with most of a pixel's settled neighbours, or -1 if it has none."""
-    best, most, cast = -1, 0, 0
+    """The region with most of a pixel's labelled neighbours, or -1 if it has none."""
+    best = -1
+    most = 0
+    cast = 0
     for step in range(len(steps)):
-        u, v = x + steps[step, 0], y + steps[step, 1]
+        u = x + steps[step, 0]
+        v = y + steps[step, 1]
         if _inside(labels, u, v) and not waiting[v, u]:
-            votes[cast], cast, tally = labels[v, u], cast + 1, 0
+            votes[cast] = labels[v, u]
+            cast = cast + 1
+            tally = 0
             for vote in range(cast):
                 tally += votes[vote] == labels[v, u]
             if tally > most:
-                best, most = labels[v, u], tally
+                best = labels[v, u]
+                most = tally
     return best

@@ -17,6 +17,7 @@ from vitrail.regions.arcs import NO_ARC, STEPS, key_below, weight_of
 from vitrail.regions.union_find import fill_order, find_root
 
 _BLOCK = 128  # arcs screened at once
+_ONE, _OTHER, _ARC = range(3)  # the columns of a block: an ancestor of each end, and the arc's number
 _LARGE = 1 << 15  # pixels
 _LOOKAHEAD = 32  # arcs between asking for a pixel's parent and using it
 
@@ -72,11 +73,11 @@ def partition(
 ) -> Array:
     """(h, w) int32 labels, numbered in reading order. The arcs are used up, to save memory."""
     pixels = arcs.shape[0] * arcs.shape[1]
-    k, threshold, temperature = float(k), float(threshold), float(temperature)
-    rule, random = (
-        _Rule(k, threshold, temperature, min(int(min_size), pixels), False),
-        np.random.default_rng(seed),
-    )
+    k = float(k)
+    threshold = float(threshold)
+    temperature = float(temperature)
+    rule = _Rule(k, threshold, temperature, min(int(min_size), pixels), False)
+    random = np.random.default_rng(seed)
     alone = np.array([key_below(max(k, threshold)), 1]).astype(np.uint16)
     labels = np.full(pixels, alone.view(np.int32)[0])  # Until the end, this memory holds the roots' state.
     sizes = np.arange(2 * _LARGE, dtype=np.uint32)
@@ -90,18 +91,20 @@ def partition(
 @kernel
 def _sweep(arcs: SortedArcs, forest: _Forest, rule: _Rule, random: np.random.Generator) -> int:
     """Offer each arc to the rule. Refused arcs of small components move to the front; returns their count."""
-    block, refused = np.empty((_BLOCK, 3), np.uint32), 0
+    block = np.empty((_BLOCK, 3), np.uint32)
+    refused = 0
     for key in range(len(arcs.starts) - 1):
         for first in range(arcs.starts[key], arcs.starts[key + 1], _BLOCK):
             for row in range(_screen(arcs, first, min(first + _BLOCK, arcs.starts[key + 1]), forest, block)):
-                a, b = find_root(forest.parent, block[row, 0]), find_root(forest.parent, block[row, 1])
+                a = find_root(forest.parent, block[row, _ONE])
+                b = find_root(forest.parent, block[row, _OTHER])
                 if a == b:
                     continue
                 small = min(_size(forest, a), _size(forest, b)) < rule.min_size
                 if small if rule.absorbing else _accepts(forest, a, b, key, rule, random):
                     _unite(forest, a, b, key, rule)
                 elif small:
-                    arcs.order[refused] = block[row, 2]
+                    arcs.order[refused] = block[row, _ARC]
                     refused += 1
     return refused
 
@@ -113,14 +116,18 @@ def _screen(arcs: SortedArcs, first: int, stop: int, forest: _Forest, block: Arr
     Half of all arcs lie inside a component. Dropping them here, without a branch and with many loads in
     flight, makes the sweep more than twice as fast.
     """
-    parent, count = forest.parent, np.uint32(0)
+    parent = forest.parent
+    count = np.uint32(0)
     for place in range(np.uint64(first), np.uint64(stop)):
         p, q = _ends(arcs, arcs.order[min(place + np.uint64(_LOOKAHEAD), np.uint64(len(arcs.order) - 1))])
         prefetch(parent, p)
         prefetch(parent, q)
         p, q = _ends(arcs, arcs.order[place])
-        a, b = _climb(forest, p), _climb(forest, q)
-        block[count, 0], block[count, 1], block[count, 2] = a, b, arcs.order[place]
+        a = _climb(forest, p)
+        b = _climb(forest, q)
+        block[count, _ONE] = a
+        block[count, _OTHER] = b
+        block[count, _ARC] = arcs.order[place]
         count = np.uint32(count + np.uint32(a != b))
     return int(count)
 
@@ -158,14 +165,16 @@ def _size(forest: _Forest, root: int) -> int:
 @inline
 def _unite(forest: _Forest, a: int, b: int, key: int, rule: _Rule) -> None:
     root = a if _size(forest, a) >= _size(forest, b) else b
-    size = ticket = np.int64(_size(forest, a) + _size(forest, b))
+    size = np.int64(_size(forest, a) + _size(forest, b))
+    ticket = size
     if size >= _LARGE:
         ticket = np.int64(forest.state[2 * root + 1])
         if ticket < _LARGE:
             ticket = forest.next_ticket[0]
             forest.next_ticket[0] += 1
         forest.sizes[ticket] = size
-    forest.parent[a] = forest.parent[b] = root
+    forest.parent[a] = root
+    forest.parent[b] = root
     forest.state[2 * root] = key_below(max(weight_of(key) + rule.k / size, rule.threshold))
     forest.state[2 * root + 1] = ticket
 

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.regions.union_find import roots_of
@@ -18,14 +19,27 @@ class Hierarchy:
         leaves: (h, w) int32 labels of the finest partition, and -1 outside the mask.
         merges: (m, 2) pairs of regions, in order. A region goes by its lowest leaf, which comes first.
         levels: (m,) the level of each merge, never falling. The default cut is at 1.
+
+    >>> halves = Hierarchy(np.array([[0, 1]]), merges=np.array([[0, 1]]), levels=np.array([3.0]))
+    >>> halves.labels().tolist(), halves.labels(level=5).tolist()
+    ([[0, 1]], [[0, 0]])
     """
 
     leaves: Array
     merges: Array
     levels: Array
 
+    @checked_keywords
     def labels(self, *, regions: int | None = None, level: float | None = None) -> Array:
-        """The partition with the nearest number of regions, or the one after all merges up to a level."""
+        """One of the partitions.
+
+        Args:
+            regions: How many regions there should be, or as near to that as the hierarchy allows.
+            level: The level up to which regions merge instead. The default is 1, and lower is finer.
+
+        Returns:
+            (h, w) int32 labels from 0 up, and -1 outside the mask.
+        """
         check_cut(regions, level)
         count = int(self.leaves.max()) + 1
         if regions is None:

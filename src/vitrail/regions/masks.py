@@ -14,6 +14,7 @@ from vitrail.core.image import ImageLike, as_rgba
 
 Mask: TypeAlias = ImageLike
 
+OPAQUE = 128  # the least alpha of a pixel that is inside
 _LOSSY_FORMATS = frozenset({"AVIF", "JPEG", "MPO", "WEBP"})
 
 
@@ -28,7 +29,8 @@ def as_mask(mask: Mask, shape: tuple[int, ...]) -> Array:
         inside = source != 0
     else:
         rgba = as_rgba(source)
-        brightness, opaque = rgba[..., :3].max(axis=2), rgba[..., 3] >= 128
+        brightness = rgba[..., :3].max(axis=2)
+        opaque = rgba[..., 3] >= OPAQUE
         ringing = brightness.max() // 2 if getattr(source, "format", None) in _LOSSY_FORMATS else 0
         inside = brightness > ringing if opaque.all() else opaque
     if inside.shape != shape:

@@ -68,10 +68,8 @@ def build_hierarchy(
         size = [max(round(side / scale**0.5), 1) for side in (width, height)]
         lab = cv2.resize(lab, size, interpolation=cv2.INTER_AREA)
     count = int(basins.max()) + 1
-    sums, borders = (
-        histograms(basins, lab, count),
-        trace_borders(basins, cv2.transform(lab, _HALF_LIGHTNESS), count),
-    )
+    sums = histograms(basins, lab, count)
+    borders = trace_borders(basins, cv2.transform(lab, _HALF_LIGHTNESS), count)
     area = sums[:, TEXTURE_START:].sum(axis=1, dtype=float).round()
     roots = np.sqrt(np.divide(sums, area[:, None].astype(np.float32), out=sums), out=sums)
     merges, energies = _merge_all(
@@ -100,29 +98,39 @@ def _basins(lab: Array, sigma: float, size: int, connectivity: int, mask: Array 
 @vector_kernel
 def _merge_all(regions: _Regions, borders: _Borders) -> tuple[Array, Array]:
     """The pairs that merge, in order, and their energies. The arguments are used up."""
-    count, ends = len(regions.area), borders.ends
+    count = len(regions.area)
+    ends = borders.ends
     queue = _Queue(np.full(len(borders.length), np.inf), np.zeros(len(ends), np.int64))
-    first, following = np.full(count, -1), np.empty(len(ends), np.int64)  # each region's list of ends
+    first = np.full(count, -1)  # With `following`, each region's linked list of ends.
+    following = np.empty(len(ends), np.int64)
     for end in range(len(ends)):
-        following[end], first[ends[end]] = first[ends[end]], end
+        following[end] = first[ends[end]]
+        first[ends[end]] = end
     for place in range(len(ends) - 1, 0, -1):
         leaf = place - len(queue.energy)
         queue.winner[place] = leaf if leaf >= 0 else queue.winner[2 * place]
     for border in range(len(queue.energy)):
         _enter(queue, border, _energy(regions, borders, border))
-    merges, energies, done = np.empty((count, 2), np.int64), np.empty(count), 0
+    merges = np.empty((count, 2), np.int64)
+    energies = np.empty(count)
+    done = 0
     border_with = np.full(count, -1)
     while len(ends) and queue.energy[queue.winner[1]] < np.inf:
         border = queue.winner[1]
-        a, b = min(ends[2 * border], ends[2 * border + 1]), max(ends[2 * border], ends[2 * border + 1])
-        merges[done, 0], merges[done, 1], energies[done], done = a, b, queue.energy[border], done + 1
+        a = min(ends[2 * border], ends[2 * border + 1])
+        b = max(ends[2 * border], ends[2 * border + 1])
+        merges[done, 0] = a
+        merges[done, 1] = b
+        energies[done] = queue.energy[border]
+        done = done + 1
         _enter(queue, border, np.inf)
         _pool(regions, a, b)
         _join_borders(borders, queue, first, following, border_with, a, b)
         end = first[a]
         while end >= 0:
             _enter(queue, end >> 1, _energy(regions, borders, end >> 1))
-            border_with[ends[end ^ 1]], end = -1, following[end]
+            border_with[ends[end ^ 1]] = -1
+            end = following[end]
     return merges[:done], energies[:done]
 
 
@@ -135,12 +143,17 @@ def _join_borders(
     for region in (a, b):
         after = first[region]
         while after >= 0:
-            end, after = after, following[after]
-            border, neighbour = end >> 1, borders.ends[end ^ 1]
+            end = after
+            after = following[after]
+            border = end >> 1
+            neighbour = borders.ends[end ^ 1]
             if queue.energy[border] == np.inf:
                 continue
             if border_with[neighbour] < 0:
-                border_with[neighbour], borders.ends[end], following[end], joined = border, a, joined, end
+                border_with[neighbour] = border
+                borders.ends[end] = a
+                following[end] = joined
+                joined = end
             else:
                 borders.length[border_with[neighbour]] += borders.length[border]
                 borders.contrast[border_with[neighbour]] += borders.contrast[border]
@@ -152,7 +165,8 @@ def _join_borders(
 def _pool(regions: _Regions, a: int, b: int) -> None:
     share = np.float32(regions.area[a] / (regions.area[a] + regions.area[b]))
     regions.area[a] += regions.area[b]
-    here, there = regions.roots[a], regions.roots[b]
+    here = regions.roots[a]
+    there = regions.roots[b]
     for place in range(len(here)):
         here[place] = np.sqrt(share * here[place] ** 2 + (np.float32(1) - share) * there[place] ** 2)
 
@@ -160,9 +174,14 @@ def _pool(regions: _Regions, a: int, b: int) -> None:
 @vector_kernel
 def _energy(regions: _Regions, borders: _Borders, border: int) -> float:
     """What it costs to remove a border. It is negative, in the same order, if a region is too small."""
-    a, b, length = borders.ends[2 * border], borders.ends[2 * border + 1], borders.length[border]
-    here, there, area = regions.roots[a], regions.roots[b], regions.area
-    colour = texture = np.float32(0)
+    a = borders.ends[2 * border]
+    b = borders.ends[2 * border + 1]
+    length = borders.length[border]
+    here = regions.roots[a]
+    there = regions.roots[b]
+    area = regions.area
+    colour = np.float32(0)
+    texture = np.float32(0)
     for place in range(TEXTURE_START):
         colour += (here[place] - there[place]) ** 2
     for place in range(TEXTURE_START, len(here)):
@@ -181,8 +200,10 @@ def _enter(queue: _Queue, border: int, energy: float) -> None:
     queue.energy[border] = energy
     place = (border + len(queue.energy)) >> 1
     while place:
-        left, right = queue.winner[2 * place], queue.winner[2 * place + 1]
+        left = queue.winner[2 * place]
+        right = queue.winner[2 * place + 1]
         winner = left if queue.energy[left] <= queue.energy[right] else right
         if winner == queue.winner[place] != border:
             break
-        queue.winner[place], place = winner, place >> 1
+        queue.winner[place] = winner
+        place = place >> 1

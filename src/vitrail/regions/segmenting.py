@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from vitrail.core.arguments import check_choice, checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
@@ -16,7 +17,7 @@ from vitrail.regions.greedy import partition, sort_arcs
 from vitrail.regions.hierarchy import check_cut
 from vitrail.regions.masks import Mask, as_mask, filled_from_inside, window_around
 from vitrail.regions.merging import build_hierarchy
-from vitrail.regions.segmentation import Segmentation
+from vitrail.regions.result import Segmentation
 
 Method: TypeAlias = Literal["hierarchy", "felzenszwalb", "energy"]
 
@@ -29,6 +30,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
+@checked_keywords
 def segment(
     image: ImageLike,
     *,
@@ -71,6 +73,9 @@ def segment(
         connectivity: Whether a pixel has 4 neighbours or 8.
         seed: Fixes the random choices of "energy".
         mask: An (h, w) array or a picture. Pixels where it is zero are ignored, and labelled -1.
+
+    Returns:
+        The regions, with the picture and, for "hierarchy", all coarser and finer partitions.
     """
     given = {"regions": regions, "level": level, "k": k, "sigma": sigma, "metric": metric}
     given |= {"threshold": threshold, "temperature": temperature, "border_limit": border_limit}
@@ -89,8 +94,7 @@ def segment(
 
 def checked_options(method: str, **given: Any) -> dict[str, Any]:
     """A method's options with defaults in place of None, or an error that names the one at fault."""
-    if method not in DEFAULTS:
-        raise InputError(f"method must be one of {', '.join(DEFAULTS)}, not {method!r}")
+    check_choice("method", method, DEFAULTS)
     options = {"min_size": 20, "connectivity": 4, "seed": 0, **DEFAULTS[method]}
     for name, value in given.items():
         if value is not None and name not in options:
@@ -105,13 +109,13 @@ def checked_options(method: str, **given: Any) -> dict[str, Any]:
         if not isinstance(options[name], Integral) or options[name] < 0:
             raise InputError(f"{name} must be a whole number from 0 up, not {options[name]!r}")
     for name in ("k", "sigma", "threshold", "temperature", "border_limit"):
-        value, most = options.get(name, 0), MAX_SIGMA if name == "sigma" else math.inf
+        value = options.get(name, 0)
+        most = MAX_SIGMA if name == "sigma" else math.inf
         if not isinstance(value, Real) or not 0 <= float(value) <= most:
             raise InputError(f"{name} must be a number from 0 to {most}, not {value!r}")
     if not isinstance(options["connectivity"], Integral) or options["connectivity"] not in (4, 8):
         raise InputError(f"connectivity must be 4 or 8, not {options['connectivity']!r}")
-    if options.get("metric", "rgb") not in METRICS:
-        raise InputError(f"metric must be one of {', '.join(METRICS)}, not {options['metric']!r}")
+    check_choice("metric", options.get("metric", "rgb"), METRICS)
     return options
 
 

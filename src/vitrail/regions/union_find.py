@@ -6,6 +6,8 @@ from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
 from vitrail.core.jit.prefetch import prefetch
 
+_CACHE_LINE = 16  # entries of an order
+
 
 @kernel
 def counting_order(keys: Array, levels: int) -> tuple[Array, Array]:
@@ -27,7 +29,8 @@ def fill_order(keys: Array, levels: int, order: Array) -> Array:
         key = keys[index]
         order[np.uint64(ahead[key])] = index
         ahead[key] += 1
-        prefetch(order, ahead[key] + 16)  # The processor does not follow thousands of streams by itself.
+        # The processor does not follow thousands of streams by itself.
+        prefetch(order, ahead[key] + _CACHE_LINE)
     return starts
 
 

@@ -40,7 +40,7 @@ from vitrail.regions.label_operations import (
     relabel,
     totals,
 )
-from vitrail.regions.segmentation import Segmentation
+from vitrail.regions.result import Segmentation
 from vitrail.regions.segmenting import segment
 
 MIN_OBJECT = 0.001  # The share of the picture that an object needs by default.

@@ -11,8 +11,7 @@ from xml.etree.ElementTree import Element
 
 from vitrail.core.errors import InputError
 from vitrail.core.files import replacing
-from vitrail.graphs.attributed import AttributedGraph
-from vitrail.graphs.records import graph_of
+from vitrail.graphs.attributed import AttributedGraph, graph_of
 
 MAX_FILE_BYTES = 256 << 20
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -9,8 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from vitrail.core.errors import InputError
 from vitrail.formats.graphs.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
-from vitrail.graphs.attributed import AttributedGraph
-from vitrail.graphs.records import records_of
+from vitrail.graphs.attributed import AttributedGraph, records_of
 
 _COMPONENT = re.compile(r"(.+):(\d{1,4})")  # The schema allows no brackets in a name.
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}

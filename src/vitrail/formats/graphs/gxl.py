@@ -8,8 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from vitrail.core.errors import InputError
 from vitrail.formats.graphs.graph_xml import Draft, graphs_in, literal, notes_on, parse, write_xml
-from vitrail.graphs.attributed import AttributedGraph
-from vitrail.graphs.records import records_of
+from vitrail.graphs.attributed import AttributedGraph, records_of
 
 _JAVA_NAN = "\ufffd"  # as Java's DecimalFormat prints it
 _NUMBER = re.compile(rf"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?|NaN|nan|{_JAVA_NAN}")

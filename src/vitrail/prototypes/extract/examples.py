@@ -34,7 +34,8 @@ def examples_in(data: Path, face_model: Path | None = None) -> tuple[list[Attrib
         raise InputError(f"{data} has no subfolders: put the pictures of each class in a folder of its name")
     if loose:
         raise InputError(f"{loose[0]} has no class: move it into a class's folder, or out of {data}")
-    items, graphs = (WorkItem(str(picture), picture) for picture in pictures), []
+    items = (WorkItem(str(picture), picture) for picture in pictures)
+    graphs = []
     with closing(in_order(lambda item: picture_graph(item.picture, face_model), items)) as outcomes:
         for outcome in outcomes:
             if outcome.error:

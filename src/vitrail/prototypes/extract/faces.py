@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.graphs.attributed import AttributedGraph
@@ -34,6 +35,7 @@ PARTS = {
 }
 
 
+@checked_keywords
 def face_graph(landmarks: ArrayLike, hidden: Iterable[str] = ()) -> AttributedGraph:
     """The graph of a face. It is the same wherever the face lies and however it is turned in the picture.
 
@@ -46,9 +48,17 @@ def face_graph(landmarks: ArrayLike, hidden: Iterable[str] = ()) -> AttributedGr
         landmarks: (68, 2) x and y.
         hidden: Any of "outline", "left_eye", "right_eye", "nose" and "mouth". Their landmarks are not used,
             and their vertices and arcs stay, as unobserved. A part with a NaN landmark is hidden too.
+
+    Returns:
+        A complete graph of five vertices.
+
+    >>> landmarks = np.random.default_rng(0).uniform(0, 200, (68, 2))
+    >>> face_graph(landmarks, hidden=["mouth"]).vertex_attributes["part"].tolist()
+    ['outline', 'left_eye', 'right_eye', 'nose', 'mouth']
     """
     points = _visible_points(landmarks, {hidden} if isinstance(hidden, str) else set(hidden))
-    vertices, arcs = [], []
+    vertices = []
+    arcs = []
     for name, part in PARTS.items():
         shape = _upright(points, part.points, part)
         vertices.append({name: shape / _size(shape), f"{name}_size": np.log(_size(shape))})
@@ -89,8 +99,8 @@ def _visible_points(landmarks: ArrayLike, hidden: set[str]) -> Array:
 def _upright(points: Array, chosen: list[int], part: Part) -> Array:
     """The x and then the y of some landmarks, from their centre and along a part's axis."""
     axis = points[part.head].mean() - points[part.tail].mean()
-    turned = (points[chosen] - points[chosen].mean()) * np.exp(-1j * np.angle(axis))
-    return np.concatenate([turned.real, turned.imag])
+    upright = (points[chosen] - points[chosen].mean()) * np.exp(-1j * np.angle(axis))
+    return np.concatenate([upright.real, upright.imag])
 
 
 def _size(vector: Array) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError, MissingExtraError
 from vitrail.core.files import PathLike
@@ -19,11 +20,16 @@ DETECTION_SIDE = 800  # pixels: a larger photo is first searched at about this s
 _one_at_a_time = threading.Lock()  # dlib's detector crashes if two threads use it at once.
 
 
+@checked_keywords
 def face_landmarks(image: ImageLike, model: PathLike) -> Array:
     """The (68, 2) landmarks of the largest face in a photo, by dlib. This needs the `faces` extra.
 
     Args:
+        image: A path, a Pillow image or an RGB array.
         model: dlib's shape_predictor_68_face_landmarks.dat, whose terms exclude commercial use.
+
+    Returns:
+        The x and y of each landmark in pixels, as `face_graph` takes them.
     """
     rgb = as_rgb(image)
     with _one_at_a_time:

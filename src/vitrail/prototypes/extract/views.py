@@ -5,18 +5,20 @@ import os
 import cv2
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgba, shrunk
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.regions.adjacency import region_graph
+from vitrail.regions.masks import OPAQUE
 from vitrail.regions.segmenting import segment
 
 SIDE = 128  # pixels: a larger view is scaled down to this, on its longer side
 FINEST_LEVEL = 0.1  # of the hierarchy: finer regions of a plain object are noise
-OPAQUE = 128
 
 
+@checked_keywords
 def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -> AttributedGraph:
     """The graph of a picture that one object mostly fills. Transparent parts are left out.
 
@@ -28,6 +30,14 @@ def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -
         image: A path, a Pillow image or an RGB array.
         regions: How many to cut the picture into, at most.
         hue_only: Give the paper's graph instead, whose only attribute is each region's mean `hue` in degrees.
+
+    Returns:
+        The regions' adjacency graph, named after the file if there is one.
+
+    >>> view = np.zeros((90, 120, 3), np.uint8)
+    >>> view[20:70, 30:90] = 200, 40, 40
+    >>> view_graph(view)
+    AttributedGraph(2 vertices [lab, texture, geometry], 1 arcs [length], undirected)
     """
     name = str(image) if isinstance(image, str | os.PathLike) else ""
     rgb, inside = _at_working_size(as_rgba(image))
@@ -37,7 +47,8 @@ def view_graph(image: ImageLike, *, regions: int = 10, hue_only: bool = False) -
     assert found.hierarchy is not None
     labels = min(found.labels, found.hierarchy.labels(level=FINEST_LEVEL), key=np.max)
     graph = region_graph(labels, rgb)
-    area, side = graph.vertex_attributes["area"], max(labels.shape)
+    area = graph.vertex_attributes["area"]
+    side = max(labels.shape)
 
     def means(pixels: Array) -> Array:
         return np.stack([np.bincount(labels[inside], channel) / area for channel in pixels[inside].T], axis=1)

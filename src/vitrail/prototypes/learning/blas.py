@@ -13,7 +13,9 @@ import scipy.linalg  # noqa: F401  (Only a library that is loaded can be limited
 from threadpoolctl import ThreadpoolController
 
 _controller = functools.cache(ThreadpoolController)
-_lock, _limit, _users = threading.Lock(), ExitStack(), 0
+_lock = threading.Lock()
+_limit = ExitStack()
+_users = 0
 
 
 @contextmanager

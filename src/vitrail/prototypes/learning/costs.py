@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from vitrail.core.arguments import check_choice, checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.prototypes.learning.densities import (
@@ -17,7 +18,7 @@ from vitrail.prototypes.learning.densities import (
     Scale,
     Smooth,
 )
-from vitrail.prototypes.learning.structure import Alignment
+from vitrail.prototypes.learning.structure import GraphAlignment
 from vitrail.prototypes.matching.assignment import NULL
 from vitrail.prototypes.matching.packing import CATEGORICAL, Column, Layout, Packed, Structure, spans
 from vitrail.prototypes.matching.problem import Tables
@@ -31,6 +32,7 @@ OUTLIER = 6.0  # in nats: how much more one wild value can cost than it would as
 NO_PRIOR = 1e-12  # plain frequencies, with no logarithm of zero
 
 
+@checked_keywords
 @dataclass(frozen=True, kw_only=True)
 class PrototypeCosts:
     """The constants of the distance from a graph to a prototype (eq. 2 to 7).
@@ -39,6 +41,9 @@ class PrototypeCosts:
         weights: K1 to K8: first order, antagonism, occurrence and existence, each of vertices, then of arcs.
         floor: The paper's K_pr. An element costs ln p / ln floor, and at most 1. With None it costs -ln p,
             and each attribute little more than as clutter, which suits attributes of any number and scale.
+
+    >>> PrototypeCosts().second_order, PAPER_COSTS.second_order
+    (False, True)
     """
 
     weights: tuple[float, ...] = (1, 1, 0, 0, 0, 0, 0, 0)
@@ -53,6 +58,7 @@ class PrototypeCosts:
 
     @property
     def second_order(self) -> bool:
+        """Whether breaking a relation costs anything."""
         return any(self.weights[2:])
 
 
@@ -61,26 +67,32 @@ PAPER_COSTS = PrototypeCosts(weights=(1, 1, 0.02, 0.002, 0.02, 0.002, 0.02, 0.00
 
 @dataclass(frozen=True, eq=False)
 class Scales:
-    """What prototypes must share for their costs to be comparable."""
+    """What prototypes must share for their costs to be comparable.
+
+    Attributes:
+        layout: The attributes that were learned.
+        density: The kind of their densities.
+        vertex: For each vertex attribute, how its values are encoded and how far they spread.
+        arc: The same for each arc attribute.
+    """
 
     layout: Layout
     density: Density
-    vertex: tuple[Scale, ...]  # one for each column of the layout
+    vertex: tuple[Scale, ...]
     arc: tuple[Scale, ...]
 
     @staticmethod
     def learn(
-        graphs: Packed, layout: Layout, density: Density, alignment: Alignment | None = None
+        graphs: Packed, layout: Layout, density: Density, alignment: GraphAlignment | None = None
     ) -> "Scales":
         """Without an alignment, the spread within an element is guessed from the spread over all."""
-        if density not in ("smooth", "histogram"):
-            raise InputError(f"density must be 'smooth' or 'histogram', not {density!r}")
+        check_choice("density", density, get_args(Density))
         vertex_of, arc_of = (alignment.vertex_of, alignment.arc_of) if alignment else (None, None)
         on_vertices = _learn(graphs.vertex_values, layout.vertex, density, vertex_of)
         return Scales(layout, density, on_vertices, _learn(graphs.arc_values, layout.arc, density, arc_of))
 
     def encode(self, graphs: Packed) -> Packed:
-        """The graphs as `Prototypes` take them."""
+        """The graphs as a `PrototypeBlock` takes them."""
         return replace(
             graphs,
             vertex_values=_encode(graphs.vertex_values, self.layout.vertex, self.vertex),
@@ -88,10 +100,12 @@ class Scales:
         )
 
 
-class Prototypes:
+class PrototypeBlock:
     """Some prototypes, ready to put a cost on encoded graphs."""
 
-    def __init__(self, graphs: Packed, alignment: Alignment, scales: Scales, costs: PrototypeCosts) -> None:
+    def __init__(
+        self, graphs: Packed, alignment: GraphAlignment, scales: Scales, costs: PrototypeCosts
+    ) -> None:
         self.structure: Structure = alignment.structure
         self._costs = costs
         prior = PRESENCE_PRIOR if costs.floor is None else NO_PRIOR
@@ -126,7 +140,9 @@ class _Elements:
     def table(self, values: Array, extra_rows: int, floor: float | None) -> Array:
         table = np.empty((len(values) + extra_rows, len(self.present)))
         costs = table[: len(values)]
-        costs[:], table[len(values)], table[len(values) + 1 :] = self.present, self.absent, 0
+        costs[:] = self.present
+        table[len(values)] = self.absent
+        table[len(values) + 1 :] = 0
         for span, densities in self.attributes:
             observed = ~np.isnan(values[:, span.start])
             if observed.any():

@@ -28,6 +28,8 @@ SHARED_SPREAD = 0.05  # added to each bin of a histogram, as a share of the bins
 CAUTION = 0.5  # nats for each further entry of a vector, before it is taken for clutter
 CATEGORY_PRIOR = 0.5  # in values, spread as the categories are over all graphs
 MAX_CATEGORIES = 1_000  # rarer ones count as one
+CONSTANT_VARIANCE = 1e-24  # as a share of the squared mean: less is rounding
+SHARE_TOLERANCE = 0.01  # how far from one the sum of a histogram may be
 BINS = 8  # of a fuzzy histogram
 EMPTY_BIN = 1e-3  # its probability
 
@@ -65,7 +67,7 @@ class Smooth:
         points = np.nan_to_num(points - centre)
         total = points.T @ points / max(len(points), 1)
         variance = np.diag(total)
-        if not variance.max() > 1e-24 * (centre**2).max():  # A constant tells nothing.
+        if not variance.max() > CONSTANT_VARIANCE * (centre**2).max():  # A constant tells nothing.
             return Smooth(period, shares, centre, np.empty((len(centre), 0)), np.empty(0))
         within = FIRST_GUESS * np.diag(variance + variance.mean()) / 2
         if element is not None:
@@ -155,7 +157,8 @@ class Histogram:
     def learn(values: Array, period: float) -> "Histogram":
         if period or not len(values):
             return Histogram(True, np.zeros(values.shape[1]), np.full(values.shape[1], (period or 1) / BINS))
-        low, high = np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values))
+        low = np.nan_to_num(np.fmin.reduce(values))
+        high = np.nan_to_num(np.fmax.reduce(values))
         return Histogram(False, low, np.where(high > low, high - low, 1) / (BINS - 1))
 
     @property
@@ -173,7 +176,8 @@ class Histogram:
         by_entry = frequencies.T.reshape(self.width, BINS, count)
 
         def densities(values: Array) -> Array:
-            shares, costs = self._memberships(values), np.zeros((len(values), count))
+            shares = self._memberships(values)
+            costs = np.zeros((len(values), count))
             for entry in range(self.width):
                 costs -= np.log((shares[:, entry] @ by_entry[entry]).clip(EMPTY_BIN, 1)) / self.width
             return costs
@@ -188,7 +192,9 @@ class Histogram:
 
 def are_shares(values: Array) -> bool:
     """Whether every row is a histogram."""
-    return values.shape[1] > 1 and bool((values >= 0).all() and np.allclose(values.sum(axis=1), 1, atol=0.01))
+    return values.shape[1] > 1 and bool(
+        (values >= 0).all() and np.allclose(values.sum(axis=1), 1, atol=SHARE_TOLERANCE)
+    )
 
 
 def embedded(values: Array, period: float, shares: bool) -> Array:
@@ -204,6 +210,7 @@ def _moments(points: Array, element: Array, count: int) -> tuple[sparse.csc_arra
     counted = element != NULL
     starts = starts_of(counted)
     member = sparse.csc_array((np.ones(starts[-1]), element[counted], starts), shape=(count, len(points)))
-    seen, sums = np.bincount(element[counted], minlength=count), member @ points
+    seen = np.bincount(element[counted], minlength=count)
+    sums = member @ points
     means = sums / np.maximum(seen, 1)[:, None]
     return member, seen, sums, (points - means[element]) * counted[:, None]

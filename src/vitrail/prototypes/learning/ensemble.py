@@ -1,4 +1,4 @@
-"""The default synthesis: several groupings of each class, coarse to fine, that vote with learned weights.
+"""The default synthesis: an ensemble that splits each class coarsely and finely, combined by stacking.
 
 A letter is best told by one prototype, and an object seen from all sides by one for each view. Which it is
 shows on graphs that are held out, so nobody has to say.
@@ -17,14 +17,14 @@ from scipy.special import log_softmax
 from vitrail.core.arrays import Array
 from vitrail.graphs.collection import members_of
 from vitrail.prototypes.learning.costs import Density, PrototypeCosts
-from vitrail.prototypes.learning.membership import Grouping, Space
+from vitrail.prototypes.learning.membership import Membership, Space
 from vitrail.prototypes.learning.synthesis import FOLDS, grow, refine, space_of
 from vitrail.prototypes.matching.packing import Layout, Packed
-from vitrail.prototypes.matching.pairwise import Effort, Matches, match_many
+from vitrail.prototypes.matching.pairwise import Budget, Matches, match_many
 
 
 class Recipe(NamedTuple):
-    """One grouping of each class."""
+    """How one member splits each class."""
 
     prototypes: int
     rare: float  # see `Pruning`
@@ -40,59 +40,65 @@ RECIPES = (
 )
 POOR_LOSS = 0.25  # nats for each held-out graph
 CLEAR_GAIN = 0.8  # the share of the loss that finer scales must get below, as they overfit a little
-MAX_LOOKS = 16  # prototypes in a class, for finer scales
+MAX_MODES = 16  # prototypes in a class, for finer scales
+GRAPHS_PER_MODE = 4
+LEAST_GRAPHS = 3  # for each prototype of a recipe
+LEAST_MARGIN = 5  # nats: a prototype that costs so much more than the best has no part in the score
+MARGIN_GROWTH = 3  # nats for each root of a graph's number of values
+WEIGHT_RANGE = (1e-3, 100)
 SCALE_ROUNDS = 3
 REFINEMENTS = 2
-GROWING_WORK = 5e8  # table entries for growing all the voters, and so about half a minute
+GROWING_WORK = 5e8  # table entries for growing all the members, and so about half a minute
 MAX_HELD_OUT = 1_000  # graphs
-WEIGHING_WORK = 3e8  # table entries for one voter's held-out graphs, and so about ten seconds
-LEAST_HELD_OUT = 50  # a voter too slow to be tried on so many is left out
+WEIGHING_WORK = 3e8  # table entries for one member's held-out graphs, and so about ten seconds
+LEAST_HELD_OUT = 50  # a member too slow to be tried on so many is left out
 THRIFT = 0.04  # the share by which the held-out loss must fall, for e times the work
 CHEAP = 80_000  # table entries: a query that needs fewer is quick enough
 PAIR_OVERHEAD = 100  # in table entries
-QUERY_WORK = 25_000  # see `Effort`: what the prototypes of one voter share
-LEAST_SAY = 0.1  # a voter with less, beside the one with most, is dropped
+QUERY_WORK = 25_000  # see `Budget`: what the prototypes of one member share
+LEAST_WEIGHT = 0.1  # a member with less, beside the one with most, is dropped
 RIDGE = 10.0  # in nats: how much uneven weights must earn
 
 
 @dataclass(eq=False)
-class Voter:
-    """The prototypes of one grouping, as a classifier."""
+class Member:
+    """One member of the ensemble: a way to put the graphs into prototypes."""
 
-    grouping: Grouping
+    membership: Membership
     weight: float = 1.0
     grows: bool = True  # a new graph joins a prototype, and does not become one
 
 
-class Election(NamedTuple):
-    """Voters with their weights."""
+class Stacking(NamedTuple):
+    """Members with their weights."""
 
-    voters: list[Voter]
+    members: list[Member]
     loss: float  # in nats for each held-out graph
 
 
-class Ballot:
-    """A voter's prototypes, built from some of the graphs."""
+class MemberClassifier:
+    """A member's prototypes, built from some of the graphs."""
 
-    def __init__(self, space: Space, grouping: Grouping, classes: Array, chosen: Array) -> None:
-        self.blocks = space.prototypes(grouping, chosen)
-        _, first, members = np.unique(grouping.prototype_of[chosen], return_index=True, return_counts=True)
-        self.classes, self._class_count = classes[chosen][first], int(classes.max()) + 1
+    def __init__(self, space: Space, membership: Membership, classes: Array, chosen: Array) -> None:
+        self.blocks = space.prototypes(membership, chosen)
+        _, first, sizes = np.unique(membership.prototype_of[chosen], return_index=True, return_counts=True)
+        self.classes = classes[chosen][first]
+        self._class_count = int(classes.max()) + 1
         self._shares = sparse.csr_array(
-            (members, (self.classes, np.arange(len(members)))), (self._class_count, len(members)), float
+            (sizes, (self.classes, np.arange(len(sizes)))), (self._class_count, len(sizes)), float
         )
         self._likelihood = space.costs.floor is None
         observed = sum(
             np.isfinite(values).sum() for values in (space.graphs.vertex_values, space.graphs.arc_values)
         )
         # Chance differences in cost grow as the root of the number of values.
-        self.margin = 5 + 3 * float(np.sqrt(observed / len(space.graphs)))
+        self.margin = LEAST_MARGIN + MARGIN_GROWTH * float(np.sqrt(observed / len(space.graphs)))
         if space.costs.floor:  # Its costs are not in nats, and no runner-up adds to a class's score.
             self.margin *= max(space.costs.weights[:2]) / -np.log(space.costs.floor) / 2 or 1
 
     def match(self, graphs: Packed) -> Matches:
         """The first-order cost of each encoded graph and each prototype, where it is near the lowest."""
-        return match_many(graphs, self.blocks, Effort(QUERY_WORK // len(self.classes), 1, self.margin))
+        return match_many(graphs, self.blocks, Budget(QUERY_WORK // len(self.classes), 1, self.margin))
 
     def scores(self, costs: Array) -> Array:
         """(graphs, classes), highest for the likeliest. With a floor, the nearest prototype decides."""
@@ -106,31 +112,31 @@ class Ballot:
         return -nearest.T
 
 
-def convene(
+def learn_ensemble(
     graphs: Packed,
     layout: Layout,
     density: Density,
     costs: PrototypeCosts,
     classes: Array,
     random: np.random.Generator,
-) -> tuple[Grouping, list[Voter]]:
-    """The grouping that gives the scales, and the voters.
+) -> tuple[Membership, list[Member]]:
+    """The membership that gives the scales, and the members.
 
-    Scales from whole classes blur a class of many separate looks. So if many held-out graphs are missed,
+    Scales from whole classes blur a class of many separate modes. So if many held-out graphs are missed,
     scales from finer prototypes are tried too.
     """
 
-    def attempt(fine: bool) -> tuple[Grouping, Election]:
+    def attempt(fine: bool) -> tuple[Membership, Stacking]:
         anchor = learn_scales(graphs, layout, density, costs, classes, random, fine)
         space = space_of(graphs, layout, density, costs, anchor)
-        return anchor, elect(space, candidates(space, anchor, classes, random), classes, random)
+        return anchor, stack(space, candidate_members(space, anchor, classes, random), classes, random)
 
-    anchor, election = attempt(fine=False)
-    if election.loss > POOR_LOSS and np.bincount(classes).max() >= 8:
+    anchor, stacking = attempt(fine=False)
+    if stacking.loss > POOR_LOSS and np.bincount(classes).max() >= 2 * GRAPHS_PER_MODE:
         fine_anchor, other = attempt(fine=True)
-        if other.loss < CLEAR_GAIN * election.loss:
-            return fine_anchor, other.voters
-    return anchor, election.voters
+        if other.loss < CLEAR_GAIN * stacking.loss:
+            return fine_anchor, other.members
+    return anchor, stacking.members
 
 
 def learn_scales(
@@ -141,55 +147,59 @@ def learn_scales(
     classes: Array,
     random: np.random.Generator,
     fine: bool = False,
-) -> Grouping:
+) -> Membership:
     """Prototypes whose spread gives the scales, one a class unless `fine`. Each improves the other."""
-    grouping = Grouping.apart(graphs)
+    membership = Membership.apart(graphs)
     for round_ in range(SCALE_ROUNDS):
-        space = space_of(graphs, layout, density, costs, grouping if round_ else None)
-        for members in members_of(classes):
+        space = space_of(graphs, layout, density, costs, membership if round_ else None)
+        for of_class in members_of(classes):
             if round_:
-                refine(space, grouping, random.permutation(members))
+                refine(space, membership, random.permutation(of_class))
             else:
                 grow(
                     space,
-                    grouping,
-                    random.permutation(members),
-                    max(1, fine * min(len(members) // 4, MAX_LOOKS)),
+                    membership,
+                    random.permutation(of_class),
+                    max(1, fine * min(len(of_class) // GRAPHS_PER_MODE, MAX_MODES)),
                 )
-    return grouping
+    return membership
 
 
-def candidates(space: Space, anchor: Grouping, classes: Array, random: np.random.Generator) -> list[Voter]:
-    """A voter for each recipe that the classes are large enough for, and one with each graph on its own.
+def candidate_members(
+    space: Space, anchor: Membership, classes: Array, random: np.random.Generator
+) -> list[Member]:
+    """A member for each recipe that the classes are large enough for, and one with each graph on its own.
 
     Where the graphs are large and many, the later recipes are left out, and at worst `anchor` stands in.
     """
-    voters, groups = [], members_of(classes)
-    one_each, spent = (1 + REFINEMENTS) * len(classes) * _work(space, anchor) / len(groups), 0.0
+    members = []
+    groups = members_of(classes)
+    one_each = (1 + REFINEMENTS) * len(classes) * _work(space, anchor) / len(groups)
+    spent = 0.0
     for recipe in RECIPES:
         spent += recipe.prototypes * one_each
-        if spent <= GROWING_WORK and 3 * recipe.prototypes <= len(classes) / len(groups):
-            grouping = Grouping.apart(space.graphs)
-            for members in groups:
-                grow(space, grouping, random.permutation(members), recipe.prototypes)
+        if spent <= GROWING_WORK and LEAST_GRAPHS * recipe.prototypes <= len(classes) / len(groups):
+            membership = Membership.apart(space.graphs)
+            for of_class in groups:
+                grow(space, membership, random.permutation(of_class), recipe.prototypes)
                 for _ in range(REFINEMENTS):
-                    refine(space, grouping, random.permutation(members))
-            grouping.rare = recipe.rare
-            voters.append(Voter(grouping))
-    return [*(voters or [Voter(anchor)]), Voter(Grouping.apart(space.graphs), grows=False)]
+                    refine(space, membership, random.permutation(of_class))
+            membership.rare = recipe.rare
+            members.append(Member(membership))
+    return [*(members or [Member(anchor)]), Member(Membership.apart(space.graphs), grows=False)]
 
 
-def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.random.Generator) -> Election:
-    """Weigh the voters on held-out graphs, and drop those that earn less than they cost in time."""
-    work = np.array([_work(space, voter.grouping) for voter in voters])
-    kept = [place for place in range(len(voters)) if work[place] * LEAST_HELD_OUT <= WEIGHING_WORK]
+def stack(space: Space, members: Sequence[Member], classes: Array, random: np.random.Generator) -> Stacking:
+    """Weigh the members on held-out graphs, and drop those that earn less than they cost in time."""
+    work = np.array([_work(space, member.membership) for member in members])
+    kept = [place for place in range(len(members)) if work[place] * LEAST_HELD_OUT <= WEIGHING_WORK]
     kept = kept or [int(work.argmin())]
     count = int(np.clip(WEIGHING_WORK / work[kept].max(), LEAST_HELD_OUT, MAX_HELD_OUT))
     folds = _folds(classes, count, random)
     if not folds or classes.max() == 0:
-        return Election([voters[kept[0]]], 0.0)
+        return Stacking([members[kept[0]]], 0.0)
     truth = classes[np.concatenate(folds)]
-    scores = {place: _held_out_scores(space, voters[place].grouping, classes, folds) for place in kept}
+    scores = {place: _held_out_scores(space, members[place].membership, classes, folds) for place in kept}
 
     @functools.cache
     def weigh(*places: int) -> tuple[float, Array]:
@@ -204,18 +214,20 @@ def elect(space: Space, voters: Sequence[Voter], classes: Array, random: np.rand
             break
         kept.pop()
     weights = weigh(*kept)[1]
-    kept = [place for place, weight in zip(kept, weights, strict=True) if weight >= LEAST_SAY * weights.max()]
-    loss, weights = weigh(*kept)
-    elected = [
-        replace(voters[place], weight=weight) for place, weight in zip(kept, weights.tolist(), strict=True)
+    kept = [
+        place for place, weight in zip(kept, weights, strict=True) if weight >= LEAST_WEIGHT * weights.max()
     ]
-    return Election(elected, loss / len(truth))
+    loss, weights = weigh(*kept)
+    weighted = [
+        replace(members[place], weight=weight) for place, weight in zip(kept, weights.tolist(), strict=True)
+    ]
+    return Stacking(weighted, loss / len(truth))
 
 
-def _work(space: Space, grouping: Grouping) -> float:
+def _work(space: Space, membership: Membership) -> float:
     """The table entries that one query takes."""
     graphs = space.graphs.structure
-    prototypes = grouping.aligned(space.graphs, np.arange(len(space.graphs)))[1].structure
+    prototypes = membership.aligned(space.graphs, np.arange(len(space.graphs)))[1].structure
     entries = (
         graphs.vertex_starts[-1] * prototypes.vertex_starts[-1]
         + graphs.arc_starts[-1] * prototypes.arc_starts[-1]
@@ -225,33 +237,33 @@ def _work(space: Space, grouping: Grouping) -> float:
 
 def _folds(classes: Array, count: int, random: np.random.Generator) -> list[Array]:
     """About `count` graphs, in folds that each leave every class some graphs."""
-    order = np.concatenate([random.permutation(members) for members in members_of(classes)])
+    order = np.concatenate([random.permutation(of_class) for of_class in members_of(classes)])
     wanted = (np.bincount(classes)[classes[order]] > 1) & (random.random(len(order)) * len(order) < count)
     folds = [order[wanted][fold :: 2 * FOLDS] for fold in range(2 * FOLDS)]
     return [fold for fold in folds if len(fold)]
 
 
-def _held_out_scores(space: Space, grouping: Grouping, classes: Array, folds: list[Array]) -> Array:
+def _held_out_scores(space: Space, membership: Membership, classes: Array, folds: list[Array]) -> Array:
     scores = []
     for fold in folds:
-        ballot = Ballot(space, grouping, classes, np.delete(np.arange(len(classes)), fold))
-        scores.append(ballot.scores(ballot.match(space.graphs.take(fold)).cost))
+        scorer = MemberClassifier(space, membership, classes, np.delete(np.arange(len(classes)), fold))
+        scores.append(scorer.scores(scorer.match(space.graphs.take(fold)).cost))
     return np.concatenate(scores)
 
 
 def _weigh(scores: Array, truth: Array) -> tuple[float, Array]:
-    """The log loss and the weights of the best positive sum of (voters, graphs, classes) scores."""
+    """The log loss and the weights of the best positive sum of (members, graphs, classes) scores."""
     right = truth[:, None] == np.arange(scores.shape[2])
     # One more graph, of any class, keeps the weights finite where no held-out graph is missed.
     wanted = (right * len(truth) + 1 / scores.shape[2]) / (len(truth) + 1)
 
     def loss(weights: Array) -> tuple[float, Array]:
         log_probability = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-        spread = weights - weights.mean()  # Voters that do equally well should share the vote.
+        spread = weights - weights.mean()  # Members that do equally well should share the weight.
         value = -(wanted * log_probability).sum() + RIDGE * spread @ spread / weights.sum() ** 2
-        slope = np.tensordot(scores, np.exp(log_probability) - wanted, 2)
-        return value, slope + 2 * RIDGE * (spread - spread @ spread / weights.sum()) / weights.sum() ** 2
+        gradient = np.tensordot(scores, np.exp(log_probability) - wanted, 2)
+        return value, gradient + 2 * RIDGE * (spread - spread @ spread / weights.sum()) / weights.sum() ** 2
 
     start = np.full(len(scores), 0.5 / len(scores))
-    best = minimize(loss, start, jac=True, bounds=[(1e-3, 100)] * len(scores))
+    best = minimize(loss, start, jac=True, bounds=[WEIGHT_RANGE] * len(scores))
     return float(best.fun), best.x

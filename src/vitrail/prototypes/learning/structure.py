@@ -11,10 +11,16 @@ from vitrail.prototypes.matching.packing import MAX_MATCHED_ARCS, MAX_MATCHED_VE
 
 
 class Pruning(NamedTuple):
-    """Which elements a prototype keeps."""
+    """Which elements a prototype keeps.
 
-    rare: float = 0.0  # a vertex must be in this share of its graphs
-    vertices: int = MAX_MATCHED_VERTICES  # the commonest so many
+    Attributes:
+        rare: A vertex must be in this share of the prototype's graphs.
+        vertices: Only the commonest so many vertices are kept.
+        arcs: Only the commonest so many arcs are kept.
+    """
+
+    rare: float = 0.0
+    vertices: int = MAX_MATCHED_VERTICES
     arcs: int = MAX_MATCHED_ARCS
 
 
@@ -22,7 +28,7 @@ KEEP_ALL = Pruning()
 
 
 @dataclass(frozen=True, eq=False)
-class Alignment:
+class GraphAlignment:
     """Which prototype element each element of the graphs is an outcome of.
 
     The elements of all the prototypes are numbered through, as `structure` lays them out.
@@ -38,11 +44,15 @@ class Alignment:
     ends_seen: Array  # (prototype arcs,) the graphs that hold both its ends
 
 
-def align(graphs: Structure, prototype_of: Array, labels: Array, pruning: Pruning = KEEP_ALL) -> Alignment:
+def align(
+    graphs: Structure, prototype_of: Array, labels: Array, pruning: Pruning = KEEP_ALL
+) -> GraphAlignment:
     """Count graphs into their prototypes. Vertices with one label are one vertex; NULL ones are left out."""
-    owner, span = prototype_of[graphs.vertex_owner], int(labels.max(initial=0)) + 1
+    owner = prototype_of[graphs.vertex_owner]
+    span = int(labels.max(initial=0)) + 1
     members = np.bincount(prototype_of)
-    count, least = len(members), pruning.rare * members
+    count = len(members)
+    least = pruning.rare * members
     keys, vertex_of, vertex_seen = _tally(
         owner * span + labels, owner, labels != NULL, least, pruning.vertices
     )
@@ -50,14 +60,15 @@ def align(graphs: Structure, prototype_of: Array, labels: Array, pruning: Prunin
     ends = vertex_of[graphs.ends + graphs.vertex_starts[graphs.arc_owner, None]]
     if not graphs.directed:
         ends.sort(axis=1)
-    joins, inside = ends[:, 0] * len(keys) + ends[:, 1], (ends != NULL).all(axis=1)
+    joins = ends[:, 0] * len(keys) + ends[:, 1]
+    inside = (ends != NULL).all(axis=1)
     pairs, arc_of, arc_seen = _tally(joins, prototype_of[graphs.arc_owner], inside, 0 * least, pruning.arcs)
     ends = np.stack(np.divmod(pairs, max(len(keys), 1)), axis=1)
     arc_owner = keys[ends[:, 0]] // span
     arc_starts = starts_of(np.bincount(arc_owner, minlength=count))
     local_ends = (ends - vertex_starts[arc_owner, None]).astype(np.int32)
     presence = _presence(vertex_of, _ranks(prototype_of, prototype_of)[graphs.vertex_owner], len(keys))
-    return Alignment(
+    return GraphAlignment(
         Structure(vertex_starts, arc_starts, local_ends, graphs.directed),
         members,
         np.where(vertex_of == NULL, NULL, vertex_of - vertex_starts[owner]),
@@ -81,15 +92,15 @@ def _tally(keys: Array, owner: Array, counted: Array, least: Array, most: int) -
 
 def _ranks(group: Array, key: Array) -> Array:
     """Each item's place within its group, by rising key."""
-    order, ranks = np.lexsort((key, group)), np.empty(len(group), np.int64)
+    order = np.lexsort((key, group))
+    ranks = np.empty(len(group), np.int64)
     ranks[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
     return ranks
 
 
 def _presence(vertex_of: Array, member: Array, count: int) -> Array:
     """A bitset for each prototype vertex, of the graphs that hold it."""
-    bits = np.zeros(
-        (count + 1, int(member.max(initial=0)) // 64 + 1), np.uint64
-    )  # NULL lands in the last row.
+    words = int(member.max(initial=0)) // 64 + 1
+    bits = np.zeros((count + 1, words), np.uint64)  # NULL lands in the last row.
     np.bitwise_or.at(bits, (vertex_of, member // 64), np.uint64(1) << (member % 64).astype(np.uint64))
     return bits

@@ -1,4 +1,4 @@
-"""Ways to put graphs into prototypes. Each changes a `Grouping` for some graphs, such as one class."""
+"""Ways to put graphs into prototypes. Each changes a `Membership` for some graphs, such as one class."""
 
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -10,47 +10,53 @@ from scipy.spatial.distance import squareform
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.prototypes.learning.costs import Density, PrototypeCosts, Scales
-from vitrail.prototypes.learning.membership import WORK, Grouping, Space
+from vitrail.prototypes.learning.membership import WORK, Membership, Space
 from vitrail.prototypes.learning.structure import align
 from vitrail.prototypes.matching.assignment import NULL
 from vitrail.prototypes.matching.packing import Layout, Packed
-from vitrail.prototypes.matching.pairwise import Effort, Matches, match_many
+from vitrail.prototypes.matching.pairwise import Budget, Matches, match_many
 
 Linkage: TypeAlias = Literal["single", "complete"]
 
 FOLDS = 5  # a graph is labelled again against the other folds, as against itself it would never move
 SAMPLE = 150  # graphs that are all compared with each other, to learn a threshold or scales without classes
+LEAST_SAMPLE = 10
+SAMPLE_ELEMENTS = 20_000  # vertices and arcs in a sample of large graphs
+GROWTH_DIVISOR = 3  # while prototypes grow, a batch is a third of the graphs that are in them
+BATCH_DIVISOR = 100  # and in dynamic clustering, a hundredth
 MAX_LINKED_GRAPHS = 5_000
 
 
-def grow(space: Space, grouping: Grouping, chosen: Array, seeds: int) -> None:
+def grow(space: Space, membership: Membership, chosen: Array, seeds: int) -> None:
     """Start from the first `seeds` graphs, and let the others join, in ever larger batches."""
     done = seeds
     while done < len(chosen):
-        batch = chosen[done : done + max(1, done // 3)]
-        space.place(grouping, chosen[:done], batch)
+        batch = chosen[done : done + max(1, done // GROWTH_DIVISOR)]
+        space.place(membership, chosen[:done], batch)
         done += len(batch)
 
 
-def refine(space: Space, grouping: Grouping, chosen: Array) -> None:
+def refine(space: Space, membership: Membership, chosen: Array) -> None:
     """Take each graph out, and let it join again."""
     for fold in range(min(FOLDS, len(chosen)) if len(chosen) > 2 else 0):
-        space.place(grouping, np.delete(chosen, np.s_[fold::FOLDS]), chosen[fold::FOLDS])
+        space.place(membership, np.delete(chosen, np.s_[fold::FOLDS]), chosen[fold::FOLDS])
 
 
-def cluster_in_turn(space: Space, grouping: Grouping, chosen: Array, threshold: float, done: int = 1) -> None:
+def cluster_in_turn(
+    space: Space, membership: Membership, chosen: Array, threshold: float, done: int = 1
+) -> None:
     """Dynamic clustering: each graph in turn joins the nearest prototype, or starts a new one.
 
     Past a few hundred graphs, one in a hundred are placed at a time, which keeps the time nearly linear.
     """
     while done < len(chosen):
-        batch = chosen[done : done + max(1, done // 100)]
-        space.place(grouping, chosen[:done], batch, threshold)
+        batch = chosen[done : done + max(1, done // BATCH_DIVISOR)]
+        space.place(membership, chosen[:done], batch, threshold)
         done += len(batch)
 
 
 def cluster_by_linkage(
-    space: Space, grouping: Grouping, chosen: Array, threshold: float, linkage: Linkage
+    space: Space, membership: Membership, chosen: Array, threshold: float, linkage: Linkage
 ) -> None:
     """Hierarchical clustering. Two clusters take their common labelling from the pair that links them."""
     if len(chosen) > MAX_LINKED_GRAPHS:
@@ -59,26 +65,27 @@ def cluster_by_linkage(
         )
     if len(chosen) < 2:
         return
-    distances, clusters = _mutual_distances(space, chosen), [[place] for place in range(len(chosen))]
+    distances = _mutual_distances(space, chosen)
+    clusters = [[place] for place in range(len(chosen))]
     for first, second, height, _ in hierarchy.linkage(squareform(distances, checks=False), linkage):
         if height > threshold:
             break
-        staying, joining = clusters[int(first)], clusters[int(second)]
+        staying = clusters[int(first)]
+        joining = clusters[int(second)]
         between = distances[np.ix_(staying, joining)]
         row, column = np.unravel_index(
             between.argmin() if linkage == "single" else between.argmax(), between.shape
         )
-        anchor, link = chosen[[staying[row]]], chosen[[joining[column]]]
+        anchor = chosen[[staying[row]]]
+        link = chosen[[joining[column]]]
         mapping = _match_apart(space, link, anchor).mapping
         moved = space.rows(chosen[joining])
-        old, new = (
-            grouping.labels[space.rows(link)][mapping != NULL],
-            grouping.labels[space.rows(anchor)][mapping[mapping != NULL]],
-        )
-        renamed = np.arange(len(grouping.labels))
+        old = membership.labels[space.rows(link)][mapping != NULL]
+        new = membership.labels[space.rows(anchor)][mapping[mapping != NULL]]
+        renamed = np.arange(len(membership.labels))
         renamed[old] = new
-        grouping.labels[moved] = renamed[grouping.labels[moved]]
-        grouping.prototype_of[chosen[joining]] = grouping.prototype_of[anchor]
+        membership.labels[moved] = renamed[membership.labels[moved]]
+        membership.prototype_of[chosen[joining]] = membership.prototype_of[anchor]
         clusters.append(staying + joining)
 
 
@@ -93,17 +100,18 @@ def usual_threshold(space: Space) -> float:
 
 
 def space_of(
-    graphs: Packed, layout: Layout, density: Density, costs: PrototypeCosts, grouping: Grouping | None
+    graphs: Packed, layout: Layout, density: Density, costs: PrototypeCosts, membership: Membership | None
 ) -> Space:
-    """The graphs under the scales that a grouping shows, or under guessed ones."""
-    alignment = grouping.aligned(graphs, np.arange(len(graphs)))[1] if grouping else None
+    """The graphs under the scales that a membership shows, or under guessed ones."""
+    alignment = membership.aligned(graphs, np.arange(len(graphs)))[1] if membership else None
     scales = Scales.learn(graphs, layout, density, alignment)
     return Space(scales.encode(graphs), scales, costs)
 
 
 def space_without_classes(graphs: Packed, layout: Layout, density: Density, costs: PrototypeCosts) -> Space:
     """The graphs under the scales that each one and its nearest neighbour show."""
-    space, sample = space_of(graphs, layout, density, costs, None), _sample(graphs)
+    space = space_of(graphs, layout, density, costs, None)
+    sample = _sample(graphs)
     if len(sample) < 3:
         return space
     costs_apart = _match_apart(space, sample, sample).cost
@@ -121,14 +129,14 @@ def space_without_classes(graphs: Packed, layout: Layout, density: Density, cost
 
 def _sample(graphs: Packed) -> Array:
     """Fewer of large graphs, whose pairs cost more."""
-    count = int(np.clip(20_000 / (graphs.structure.sizes.mean() + 1), 10, SAMPLE))
+    count = int(np.clip(SAMPLE_ELEMENTS / (graphs.structure.sizes.mean() + 1), LEAST_SAMPLE, SAMPLE))
     return np.sort(np.random.default_rng(0).permutation(len(graphs))[:count])
 
 
 def _match_apart(space: Space, chosen: Array, targets: Array) -> Matches:
     """Match graphs to others, listed in rising order, each of which is taken as a prototype."""
     return match_many(
-        space.graphs.take(chosen), space.prototypes(Grouping.apart(space.graphs), targets), Effort(WORK)
+        space.graphs.take(chosen), space.prototypes(Membership.apart(space.graphs), targets), Budget(WORK)
     )
 
 

@@ -41,14 +41,12 @@ def expanded_changes(problem: Problem, deadline: float) -> Array:
     An arc and its other end count half, as they belong to that end's expanded vertex too.
     """
     change = problem.vertex_change.copy()
-    graph, target = (
-        _neighbours(problem.arc_at, len(problem.ends)),
-        _neighbours(problem.target_arc_at, len(problem.target_ends)),
-    )
+    starts, neighbours = _neighbours(problem.arc_at, len(problem.ends))
+    target = _neighbours(problem.target_arc_at, len(problem.target_ends))
     for i in range(len(change)):
         if time.perf_counter() > deadline:
             break
-        _add_neighbours(problem, i, graph[1][graph[0][i] : graph[0][i + 1]], *target, change[i])
+        _add_neighbours(problem, i, neighbours[starts[i] : starts[i + 1]], *target, change[i])
     return change
 
 
@@ -66,24 +64,30 @@ def _neighbours(arc_at: Array, none: int) -> tuple[Array, Array]:
 def _add_neighbours(
     problem: Problem, i: int, around: Array, starts: Array, others: Array, change: Array
 ) -> None:
-    cost, solution = np.empty((len(around), len(change))), new_assignment(len(around), len(change))
+    cost = np.empty((len(around), len(change)))
+    solution = new_assignment(len(around), len(change))
     for p in range(len(change)):
         for row in range(len(around)):
             for column in range(starts[p + 1] - starts[p]):
-                j, q = around[row], others[starts[p] + column]
+                j = around[row]
+                q = others[starts[p] + column]
                 cost[row, column] = pair_change(problem, i, p, j, q) + problem.vertex_change[j, q]
         change[p] += assign(cost, len(around), starts[p + 1] - starts[p], solution) / 2
 
 
 def _relaxed(problem: Problem, likelihood: Array, unit: float) -> Array:
     """The probabilities after relaxation, in which a label is supported by neighbours whose arcs fit."""
-    n, length = len(likelihood), min(LIST_LENGTH, likelihood.shape[1])
+    n = len(likelihood)
+    length = min(LIST_LENGTH, likelihood.shape[1])
     labels = np.argsort(-likelihood, axis=1, kind="stable")[:, :length]
     starts, others = _neighbours(problem.arc_at, len(problem.ends))
     degree = np.diff(starts)
-    i, j = np.repeat(np.arange(n), degree)[:, None, None], others[:, None, None]
-    own, other = np.arange(length)[:, None], np.arange(length)
-    p, q = labels[i, own], labels[j, other]
+    i = np.repeat(np.arange(n), degree)[:, None, None]
+    j = others[:, None, None]
+    own = np.arange(length)[:, None]
+    other = np.arange(length)
+    p = labels[i, own]
+    q = labels[j, other]
     arc_change = np.vstack([problem.arc_change, np.zeros(len(problem.ends) + 1)])
     change = arc_change[problem.target_arc_at[p, q], problem.arc_at[i, j]]
     if problem.directed:

@@ -25,7 +25,9 @@ class Assignment(NamedTuple):
 @kernel
 def new_assignment(n: int, m: int) -> Assignment:
     """Room for `assign`."""
-    column_of, row_of, queue = np.empty(n, np.int32), np.empty(m, np.int32), np.empty(m, np.int32)
+    column_of = np.empty(n, np.int32)
+    row_of = np.empty(m, np.int32)
+    queue = np.empty(m, np.int32)
     return Assignment(column_of, row_of, np.empty(n), np.empty(m), np.empty(m), np.empty(m, np.int32), queue)
 
 
@@ -38,31 +40,46 @@ def assign(cost: Array, rows: int, columns: int, solution: Assignment) -> float:
     """
     column_of, row_of, row_price, column_price, distance, reached_from, queue = solution
     for column in range(columns):
-        row_of[column], column_price[column] = NULL, 0.0
+        row_of[column] = NULL
+        column_price[column] = 0.0
     for start in range(rows):
-        column_of[start], row_price[start] = NULL, 0.0
+        column_of[start] = NULL
+        row_price[start] = 0.0
         for column in range(columns):
-            distance[column], queue[column] = np.inf, column
-        row, waiting, length, free = start, columns, 0.0, NULL
-        leaver, leaving_length = start, 0.0  # the shortest path that ends by unassigning a row
+            distance[column] = np.inf
+            queue[column] = column
+        row = start
+        waiting = columns
+        length = 0.0
+        free = NULL
+        leaver = start  # the row that the shortest path to an unassignment ends in
+        leaving_length = 0.0
         while True:
-            nearest, nearest_length, offset = NULL, np.inf, length - row_price[row]
+            nearest = NULL
+            nearest_length = np.inf
+            offset = length - row_price[row]
             for place in range(waiting):
                 column = queue[place]
                 through = offset + cost[row, column] - column_price[column]
                 if through < distance[column]:
-                    distance[column], reached_from[column] = through, row
+                    distance[column] = through
+                    reached_from[column] = row
                 if distance[column] < nearest_length or (
                     distance[column] == nearest_length and row_of[column] == NULL
                 ):
-                    nearest, nearest_length = place, distance[column]
+                    nearest = place
+                    nearest_length = distance[column]
             if offset < leaving_length:
-                leaver, leaving_length = row, offset
+                leaver = row
+                leaving_length = offset
             if leaving_length <= nearest_length:
                 length = leaving_length
                 break
-            length, column, waiting = nearest_length, queue[nearest], waiting - 1
-            queue[nearest], queue[waiting] = queue[waiting], column
+            length = nearest_length
+            column = queue[nearest]
+            waiting = waiting - 1
+            queue[nearest] = queue[waiting]
+            queue[waiting] = column
             if row_of[column] == NULL:
                 free = column
                 break
@@ -74,7 +91,8 @@ def assign(cost: Array, rows: int, columns: int, solution: Assignment) -> float:
                 row_price[row_of[column]] += length - distance[column]
                 column_price[column] -= length - distance[column]
         if free == NULL:
-            free, column_of[leaver] = column_of[leaver], NULL
+            free = column_of[leaver]
+            column_of[leaver] = NULL
         while free != NULL:
             row = reached_from[free]
             row_of[free] = row

@@ -21,12 +21,13 @@ from vitrail.prototypes.matching.problem import (
     first_order_cost,
 )
 
-BEST_COST, LOWER_BOUND, DEPTH, NODES = range(4)  # the entries of `Search.status`
+BEST_COST, LOWER_BOUND, DEPTH, NODES = range(4)  # the entries of `SearchState.status`
+BASE_DEGREE = 0.5  # arcs, added to each vertex's so that a lone one has a degree too
 POLISH_EVERY = 8  # nodes between two local searches
 REASSIGNMENTS = 4  # in one local search, at most
 
 
-class Search(NamedTuple):
+class SearchState(NamedTuple):
     """All that a paused search must remember."""
 
     status: Array  # (4,) float64
@@ -36,7 +37,7 @@ class Search(NamedTuple):
     open_bounds: Array  # (n, m + 1): each depth's children, null last; inf once visited
 
 
-class _Room(NamedTuple):
+class _Workspace(NamedTuple):
     """Scratch arrays."""
 
     field: Array  # (n, m)
@@ -53,18 +54,24 @@ class _Room(NamedTuple):
 
 
 @kernel
-def new_search(n: int, m: int) -> Search:
+def new_search(n: int, m: int) -> SearchState:
     """A search that has not begun."""
-    status, best, mapping = np.empty(4), np.empty(n, np.int32), np.empty(n, np.int32)
-    status[BEST_COST], status[LOWER_BOUND], status[DEPTH], status[NODES] = np.inf, -np.inf, -1, 0
+    status = np.empty(4)
+    best = np.empty(n, np.int32)
+    mapping = np.empty(n, np.int32)
+    status[BEST_COST] = np.inf
+    status[LOWER_BOUND] = -np.inf
+    status[DEPTH] = -1
+    status[NODES] = 0
     for i in range(n):
-        best[i], mapping[i] = NULL, UNDECIDED
-    return Search(status, best, mapping, np.empty(n, np.int32), np.empty((n, m + 1)))
+        best[i] = NULL
+        mapping[i] = UNDECIDED
+    return SearchState(status, best, mapping, np.empty(n, np.int32), np.empty((n, m + 1)))
 
 
 @kernel
 def advance(
-    problem: Problem, constraints: Constraints, search: Search, nodes: int, ceiling: float, reach: float
+    problem: Problem, constraints: Constraints, search: SearchState, nodes: int, ceiling: float, reach: float
 ) -> None:
     """Visit up to `nodes` more nodes. Mappings that cost `ceiling` or more are not sought.
 
@@ -72,10 +79,13 @@ def advance(
     still gives its mapping unless its bound is past `reach`, which is no lower.
     """
     n, m = problem.vertex_change.shape
-    status, room, depth = search.status, _new_room(n, m, len(problem.ends)), int(search.status[DEPTH])
-    bound, slack = -np.inf, TOLERANCE * problem.base
+    status = search.status
+    workspace = _new_workspace(n, m, len(problem.ends))
+    depth = int(search.status[DEPTH])
+    bound = -np.inf
+    slack = TOLERANCE * problem.base
     if status[NODES] == 0:
-        _offer(problem, constraints, search, search.best, room.holder)
+        _offer(problem, constraints, search, search.best, workspace.holder)
     while nodes > 0 and (depth >= 0 or status[NODES] == 0):
         if depth >= 0:
             child = 0
@@ -90,7 +100,7 @@ def advance(
             search.open_bounds[depth, child] = np.inf
             search.mapping[search.branching[depth]] = child if child < m else NULL
         depth += _expand(
-            problem, constraints, search, room, depth + 1, bound, ceiling if depth >= 0 else reach
+            problem, constraints, search, workspace, depth + 1, bound, ceiling if depth >= 0 else reach
         )
         status[NODES] += 1
         nodes -= 1
@@ -101,12 +111,13 @@ def advance(
         for option in range(m + 1):
             if search.open_bounds[level, option] < lowest - slack:
                 lowest = search.open_bounds[level, option]
-    status[LOWER_BOUND], status[DEPTH] = lowest, depth
+    status[LOWER_BOUND] = lowest
+    status[DEPTH] = depth
 
 
 @kernel
-def _new_room(n: int, m: int, a: int) -> _Room:
-    return _Room(
+def _new_workspace(n: int, m: int, a: int) -> _Workspace:
+    return _Workspace(
         field=np.empty((n, m)),
         estimate=np.empty((n, m)),
         by_target_arc=np.empty((n, m)),
@@ -125,45 +136,51 @@ def _new_room(n: int, m: int, a: int) -> _Room:
 def _expand(
     problem: Problem,
     constraints: Constraints,
-    search: Search,
-    room: _Room,
+    search: SearchState,
+    workspace: _Workspace,
     depth: int,
     bound: float,
     ceiling: float,
 ) -> bool:
     """Bound one node and complete its mapping. If it may hide a better one, list its children and say so."""
-    status, slack, solution = search.status, TOLERANCE * problem.base, room.solution
-    find_holders(search.mapping, room.holder)
-    own = first_order_cost(problem, room.holder) + penalty(problem, constraints, search.mapping, room.holder)
-    rows, columns = _estimate(problem, search.mapping, room)
-    own += assign(room.estimate, rows, columns, solution)
+    status = search.status
+    slack = TOLERANCE * problem.base
+    solution = workspace.solution
+    find_holders(search.mapping, workspace.holder)
+    own = first_order_cost(problem, workspace.holder) + penalty(
+        problem, constraints, search.mapping, workspace.holder
+    )
+    rows, columns = _estimate(problem, search.mapping, workspace)
+    own += assign(workspace.estimate, rows, columns, solution)
     if own >= min(status[BEST_COST], ceiling) - slack:
         return False
-    for i in range(len(room.trial)):
-        room.trial[i] = search.mapping[i]
+    for i in range(len(workspace.trial)):
+        workspace.trial[i] = search.mapping[i]
     for row in range(rows):
         column = solution.column_of[row]
-        room.trial[room.rows[row]] = room.columns[column] if column != NULL else NULL
-    _offer(problem, constraints, search, room.trial, room.holder)
+        workspace.trial[workspace.rows[row]] = workspace.columns[column] if column != NULL else NULL
+    _offer(problem, constraints, search, workspace.trial, workspace.holder)
     worth = min(status[BEST_COST], ceiling) - slack - own
     if rows == 0 or worth <= 0:
         return False
-    row = _most_constrained(problem, room, rows, columns, worth)
-    search.branching[depth] = room.rows[row]
+    row = _most_constrained(problem, workspace, rows, columns, worth)
+    search.branching[depth] = workspace.rows[row]
     for option in range(search.open_bounds.shape[1]):
         search.open_bounds[depth, option] = np.inf
     for column in range(columns):
-        extra = room.estimate[row, column] - solution.row_price[row] - solution.column_price[column]
-        search.open_bounds[depth, room.columns[column]] = max(bound, own + extra)
+        extra = workspace.estimate[row, column] - solution.row_price[row] - solution.column_price[column]
+        search.open_bounds[depth, workspace.columns[column]] = max(bound, own + extra)
     search.open_bounds[depth, -1] = max(bound, own - solution.row_price[row])
     if status[NODES] % POLISH_EVERY == 0:
-        _polish(problem, room)
-        _offer(problem, constraints, search, room.trial, room.holder)
+        _polish(problem, workspace)
+        _offer(problem, constraints, search, workspace.trial, workspace.holder)
     return True
 
 
 @inline
-def _offer(problem: Problem, constraints: Constraints, search: Search, mapping: Array, holder: Array) -> None:
+def _offer(
+    problem: Problem, constraints: Constraints, search: SearchState, mapping: Array, holder: Array
+) -> None:
     """Keep a whole mapping if it is the cheapest so far."""
     find_holders(mapping, holder)
     cost = first_order_cost(problem, holder)
@@ -176,93 +193,110 @@ def _offer(problem: Problem, constraints: Constraints, search: Search, mapping: 
 
 
 @inline
-def _estimate(problem: Problem, mapping: Array, room: _Room) -> tuple[int, int]:
-    """Fill `room.estimate` with the least that each free pair can add. Returns its shape.
+def _estimate(problem: Problem, mapping: Array, workspace: _Workspace) -> tuple[int, int]:
+    """Fill `workspace.estimate` with the least that each free pair can add. Returns its shape.
 
     Arcs to decided vertices count in full. An arc between undecided vertices gives half its saving to each
     end; a pair saves no more than if each of the graph's arcs, or of the target's, took its favourite.
     """
-    fill_field(problem, mapping, room.field)
-    rows = columns = arcs = 0
+    fill_field(problem, mapping, workspace.field)
+    rows = 0
+    columns = 0
+    arcs = 0
     for i in range(len(mapping)):
         if mapping[i] == UNDECIDED:
-            room.rows[rows], rows = i, rows + 1
-    for p in range(len(room.holder)):
-        if room.holder[p] == NULL:
-            room.columns[columns], columns = p, columns + 1
+            workspace.rows[rows] = i
+            rows = rows + 1
+    for p in range(len(workspace.holder)):
+        if workspace.holder[p] == NULL:
+            workspace.columns[columns] = p
+            columns = columns + 1
     for arc in range(len(problem.ends)):
-        i, j = problem.ends[arc, 0], problem.ends[arc, 1]
+        i = problem.ends[arc, 0]
+        j = problem.ends[arc, 1]
         if i != j and mapping[i] == UNDECIDED and mapping[j] == UNDECIDED:
-            room.arcs[arcs], arcs = arc, arcs + 1
-    _clear(room.by_target_arc, len(mapping))
-    _clear(room.estimate, len(mapping))
-    _clear(room.by_arc, 2 * arcs)
+            workspace.arcs[arcs] = arc
+            arcs = arcs + 1
+    _clear(workspace.by_target_arc, len(mapping))
+    _clear(workspace.estimate, len(mapping))
+    _clear(workspace.by_arc, 2 * arcs)
     head = 1 if problem.directed else 0  # An undirected arc's two ends can stand for each other.
     for other in range(len(problem.target_ends)):
-        p, q = problem.target_ends[other, 0], problem.target_ends[other, 1]
-        if p == q or room.holder[p] != NULL or room.holder[q] != NULL:
+        p = problem.target_ends[other, 0]
+        q = problem.target_ends[other, 1]
+        if p == q or workspace.holder[p] != NULL or workspace.holder[q] != NULL:
             continue
-        _clear(room.cheapest, head + 1)
+        _clear(workspace.cheapest, head + 1)
         for place in range(arcs):
-            arc = room.arcs[place]
-            change, i, j = problem.arc_change[other, arc], problem.ends[arc, 0], problem.ends[arc, 1]
-            room.cheapest[0, i] = min(room.cheapest[0, i], change)
-            room.cheapest[head, j] = min(room.cheapest[head, j], change)
-            room.by_arc[2 * place, p] = min(room.by_arc[2 * place, p], change)
-            room.by_arc[2 * place + head, q] = min(room.by_arc[2 * place + head, q], change)
+            arc = workspace.arcs[place]
+            change = problem.arc_change[other, arc]
+            i = problem.ends[arc, 0]
+            j = problem.ends[arc, 1]
+            workspace.cheapest[0, i] = min(workspace.cheapest[0, i], change)
+            workspace.cheapest[head, j] = min(workspace.cheapest[head, j], change)
+            workspace.by_arc[2 * place, p] = min(workspace.by_arc[2 * place, p], change)
+            workspace.by_arc[2 * place + head, q] = min(workspace.by_arc[2 * place + head, q], change)
         for i in range(len(mapping)):
-            room.by_target_arc[i, p] += room.cheapest[0, i]
-            room.by_target_arc[i, q] += room.cheapest[head, i]
+            workspace.by_target_arc[i, p] += workspace.cheapest[0, i]
+            workspace.by_target_arc[i, q] += workspace.cheapest[head, i]
     for place in range(arcs):
-        i, j = problem.ends[room.arcs[place], 0], problem.ends[room.arcs[place], 1]
-        for p in range(len(room.holder)):
-            room.estimate[i, p] += room.by_arc[2 * place, p]
-            room.estimate[j, p] += room.by_arc[2 * place + head, p]
+        i = problem.ends[workspace.arcs[place], 0]
+        j = problem.ends[workspace.arcs[place], 1]
+        for p in range(len(workspace.holder)):
+            workspace.estimate[i, p] += workspace.by_arc[2 * place, p]
+            workspace.estimate[j, p] += workspace.by_arc[2 * place + head, p]
     for row in range(rows):  # Compacting in place only ever reads ahead of what it writes.
         for column in range(columns):
-            i, p = room.rows[row], room.columns[column]
-            room.estimate[row, column] = (
-                room.field[i, p] + max(room.estimate[i, p], room.by_target_arc[i, p]) / 2
+            i = workspace.rows[row]
+            p = workspace.columns[column]
+            workspace.estimate[row, column] = (
+                workspace.field[i, p] + max(workspace.estimate[i, p], workspace.by_target_arc[i, p]) / 2
             )
     return rows, columns
 
 
 @inline
-def _polish(problem: Problem, room: _Room) -> None:
-    """Improve `room.trial`: descend, reassign all vertices against the others' places, and descend again."""
-    n, m = room.field.shape
-    descend(problem, room.trial, room.holder, room.field)
-    cost, reassigned = first_order_cost(problem, room.holder), room.solution.column_of
+def _polish(problem: Problem, workspace: _Workspace) -> None:
+    """Improve the trial: descend, reassign all vertices against the others' places, and descend again."""
+    n, m = workspace.field.shape
+    descend(problem, workspace.trial, workspace.holder, workspace.field)
+    cost = first_order_cost(problem, workspace.holder)
+    reassigned = workspace.solution.column_of
     for _ in range(REASSIGNMENTS):
-        assign(room.field, n, m, room.solution)
+        assign(workspace.field, n, m, workspace.solution)
         moved = False
         for i in range(n):
-            moved |= reassigned[i] != room.trial[i]
+            moved |= reassigned[i] != workspace.trial[i]
         if not moved:
             return
-        descend(problem, reassigned, room.holder, room.field)
-        lowered = first_order_cost(problem, room.holder)
+        descend(problem, reassigned, workspace.holder, workspace.field)
+        lowered = first_order_cost(problem, workspace.holder)
         if lowered >= cost:
             return
         cost = lowered
         for i in range(n):
-            room.trial[i] = reassigned[i]
+            workspace.trial[i] = reassigned[i]
 
 
 @inline
-def _most_constrained(problem: Problem, room: _Room, rows: int, columns: int, worth: float) -> int:
+def _most_constrained(problem: Problem, workspace: _Workspace, rows: int, columns: int, worth: float) -> int:
     """The row with the fewest children that cost less than `worth` more, for its number of arcs."""
-    chosen, lowest, solution = 0, np.inf, room.solution
+    chosen = 0
+    lowest = np.inf
+    solution = workspace.solution
     for row in range(rows):
-        children, degree = int(-solution.row_price[row] < worth), 0.5
+        children = int(-solution.row_price[row] < worth)
+        degree = BASE_DEGREE
         for column in range(columns):
             children += (
-                room.estimate[row, column] - solution.row_price[row] - solution.column_price[column] < worth
+                workspace.estimate[row, column] - solution.row_price[row] - solution.column_price[column]
+                < worth
             )
         for j in range(len(problem.arc_at)):
-            degree += problem.arc_at[room.rows[row], j] < len(problem.ends)
+            degree += problem.arc_at[workspace.rows[row], j] < len(problem.ends)
         if children / degree < lowest:
-            chosen, lowest = row, children / degree
+            chosen = row
+            lowest = children / degree
     return chosen
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.jit.decorators import kernel
 from vitrail.core.parallel import thread_map
-from vitrail.graphs.attributed import AttributedGraph
-from vitrail.graphs.records import records_of
+from vitrail.graphs.attributed import AttributedGraph, records_of
 from vitrail.prototypes.matching.packing import (
     CATEGORICAL,
     Column,
@@ -25,12 +25,13 @@ from vitrail.prototypes.matching.packing import (
     layout_of,
     pack,
 )
-from vitrail.prototypes.matching.pairwise import BLOCK_ELEMENTS, Effort, match_many
+from vitrail.prototypes.matching.pairwise import BLOCK_ELEMENTS, Budget, match_many
 from vitrail.prototypes.matching.problem import Tables
 
 Substitution: TypeAlias = Mapping[str, float] | Callable[[dict[str, Any], dict[str, Any]], float] | None
 
 
+@checked_keywords
 @dataclass(frozen=True, kw_only=True)
 class EditCosts:
     """What turning one graph into another costs. The defaults are unit costs.
@@ -43,9 +44,19 @@ class EditCosts:
     - A function of two dictionaries of attributes, as in networkx.
 
     A value that was not observed differs from nothing.
+
+    Args:
+        vertex: The cost of inserting or deleting a vertex.
+        arc: The cost of inserting or deleting an arc.
+        vertex_substitution: The cost of turning one vertex into another.
+        arc_substitution: The cost of turning one arc into another.
+
+    >>> short, long = (AttributedGraph(1, vertex_attributes={"size": [size]}) for size in (1, 4))
+    >>> edit_distances([short], [long], costs=EditCosts(vertex_substitution={"size": 0.5}))[0].item()
+    1.5
     """
 
-    vertex: float = 1.0  # to insert or delete one
+    vertex: float = 1.0
     arc: float = 1.0
     vertex_substitution: Substitution = None
     arc_substitution: Substitution = None
@@ -92,6 +103,7 @@ class EditTargets:
         )
 
 
+@checked_keywords
 def edit_distances(
     graphs: Iterable[AttributedGraph],
     others: Iterable[AttributedGraph] | None = None,
@@ -103,19 +115,28 @@ def edit_distances(
     """The edit distance from each graph to each other one, and a lower bound. Where they meet, it is exact.
 
     Args:
+        graphs: Those to measure from.
         others: By default, the graphs themselves.
         costs: Unit costs by default. Substitutions must be weights here, not functions.
         work: The table entries that each pair may visit. The default takes up to about a millisecond.
         threads: How many to use; all cores by default. The result does not depend on it.
+
+    Returns:
+        The distances and their lower bounds, each (graphs, others).
+
+    >>> distances, lower_bounds = edit_distances([AttributedGraph(1), AttributedGraph(2, [(0, 1)])])
+    >>> distances.tolist()
+    [[0.0, 2.0], [2.0, 0.0]]
     """
-    rows, costs = checked_graphs(graphs), costs or EditCosts()
+    rows = checked_graphs(graphs)
+    costs = costs or EditCosts()
     columns = rows if others is None else checked_graphs(others)
     if not rows or not columns:
         return np.empty((len(rows), len(columns))), np.empty((len(rows), len(columns)))
     layout = layout_of(rows + columns)
     targets = edit_blocks(pack(columns, layout), layout, costs)
     with thread_map(threads) as parallel_map:
-        found = match_many(pack(rows, layout), targets, Effort(int(work)), parallel_map)
+        found = match_many(pack(rows, layout), targets, Budget(int(work)), parallel_map)
     return found.cost, found.lower_bound.clip(0)
 
 
@@ -131,7 +152,8 @@ def edit_blocks(graphs: Packed, layout: Layout, costs: EditCosts) -> list[EditTa
 
 def metrics_of(layout: Layout, costs: EditCosts) -> tuple[Metric, Metric]:
     """The costs of vertices and of arcs, for a kernel."""
-    vertex, arc = costs.vertex_substitution, costs.arc_substitution
+    vertex = costs.vertex_substitution
+    arc = costs.arc_substitution
     return (
         _metric(
             layout.vertex, None if vertex is None or callable(vertex) else tuple(vertex.items()), costs.vertex
@@ -159,7 +181,8 @@ def call_substitutions(
 def _metric(
     columns: tuple[Column, ...], weights: tuple[tuple[str, float], ...] | None, missing: float
 ) -> Metric:
-    names, weighed = [column.name for column in columns], [name for name, _ in weights or ()]
+    names = [column.name for column in columns]
+    weighed = [name for name, _ in weights or ()]
     if names and weighed and set(names).isdisjoint(weighed):  # A misspelling would silently cost nothing.
         raise InputError(f"the costs weigh {', '.join(weighed)}, and the graphs have {', '.join(names)}")
     widths = np.array([column.width for column in columns], int)
@@ -178,7 +201,8 @@ def edit_table(
             if row >= len(values) or column == len(others):
                 table[row, column] = missing
                 continue
-            squares = categories = 0.0
+            squares = 0.0
+            categories = 0.0
             for index in range(len(weights)):
                 difference = abs(values[row, index] - others[column, index])
                 if periods[index] > 0:

@@ -75,7 +75,8 @@ class Packed:
     def take(self, chosen: Array) -> "Packed":
         """The graphs with these numbers."""
         vertex_starts, arc_starts, ends, directed = self.structure
-        vertices, arcs = rows_of(vertex_starts, chosen), rows_of(arc_starts, chosen)
+        vertices = rows_of(vertex_starts, chosen)
+        arcs = rows_of(arc_starts, chosen)
         starts = [starts_of(offsets[chosen + 1] - offsets[chosen]) for offsets in (vertex_starts, arc_starts)]
         structure = Structure(starts[0], starts[1], ends[arcs], directed)
         return Packed(structure, self.vertex_values[vertices], self.arc_values[arcs], self.arc_order[arcs])
@@ -133,13 +134,12 @@ def pack(graphs: Sequence[AttributedGraph], layout: Layout) -> Packed:
     graphs = [graph.to_directed() for graph in graphs] if layout.directed else graphs
     vertex_starts = [0, *accumulate(graph.vertex_count for graph in graphs)]
     arc_starts = [0, *accumulate(graph.arc_count for graph in graphs)]
-    ends, order = np.empty((arc_starts[-1], 2), np.int32), np.empty((arc_starts[-1], 2))
+    ends = np.empty((arc_starts[-1], 2), np.int32)
+    order = np.empty((arc_starts[-1], 2))
     for graph, (start, stop) in zip(graphs, pairwise(arc_starts), strict=True):
         _refuse_repeated_arcs(graph)
-        ends[start:stop], order[start:stop] = (
-            graph.arcs,
-            np.nan if graph.arc_order is None else graph.arc_order,
-        )
+        ends[start:stop] = graph.arcs
+        order[start:stop] = np.nan if graph.arc_order is None else graph.arc_order
     return Packed(
         Structure(np.array(vertex_starts), np.array(arc_starts), ends, layout.directed),
         _values([graph.vertex_attributes for graph in graphs], vertex_starts, layout.vertex),
@@ -150,7 +150,8 @@ def pack(graphs: Sequence[AttributedGraph], layout: Layout) -> Packed:
 
 def pack_like(graphs: Iterable[AttributedGraph], layout: Layout) -> Packed:
     """Lay out graphs for comparison with learned ones, unless they are plainly of another kind."""
-    listed, known = checked_graphs(graphs), {column.name for column in layout.vertex}
+    listed = checked_graphs(graphs)
+    known = {column.name for column in layout.vertex}
     for graph in listed:
         if known and graph.vertex_count and known.isdisjoint(graph.vertex_attributes):
             raise InputError(

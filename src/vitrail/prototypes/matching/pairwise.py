@@ -1,4 +1,4 @@
-"""Matching many graphs to many targets, with a fixed effort for each pair and so the same result anywhere."""
+"""Matching many graphs to many targets, with fixed work for each pair and so the same result anywhere."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -13,6 +13,7 @@ from vitrail.prototypes.matching.constraints import UNCONSTRAINED, Constraints
 from vitrail.prototypes.matching.packing import Packed, Structure, batches
 from vitrail.prototypes.matching.problem import Tables, change_of, problem_of
 
+SEARCHED_MARGIN_DIVISOR = 3  # see `Budget.margin`
 BLOCK_ELEMENTS = 4_096  # vertices and arcs of the targets that share one pair of tables
 TABLE_ENTRIES = 200_000  # in one pair of tables: they stay in the cache, and Python soon has its turn again
 
@@ -26,7 +27,7 @@ class Targets(Protocol):
     def tables(self, graphs: Packed) -> Tables: ...
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     """How hard to search. Give each field the type that it has here."""
 
     work: int  # table entries to visit for each pair; every pair gets one node, however large
@@ -43,28 +44,28 @@ class Matches(NamedTuple):
 
 
 def match_many(
-    graphs: Packed, blocks: Sequence[Targets], effort: Effort, parallel_map: ParallelMap = serially
+    graphs: Packed, blocks: Sequence[Targets], budget: Budget, parallel_map: ParallelMap = serially
 ) -> Matches:
     """Match every graph to every target of every block."""
     widest = max(int(block.structure.sizes.sum()) for block in blocks)
     chunks = batches(graphs.structure.sizes, TABLE_ENTRIES / (widest + 1))
     if len(chunks) <= 1:
-        return _match_chunk(graphs, blocks, effort)
-    found = parallel_map(lambda chunk: _match_chunk(graphs.take(chunk), blocks, effort), chunks)
+        return _match_chunk(graphs, blocks, budget)
+    found = parallel_map(lambda chunk: _match_chunk(graphs.take(chunk), blocks, budget), chunks)
     return Matches(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _match_chunk(graphs: Packed, blocks: Sequence[Targets], effort: Effort) -> Matches:
-    leaders = np.full((len(graphs), effort.nearest), np.inf)
+def _match_chunk(graphs: Packed, blocks: Sequence[Targets], budget: Budget) -> Matches:
+    leaders = np.full((len(graphs), budget.nearest), np.inf)
     mapping = np.empty(len(graphs.vertex_values), np.int32)
-    found = np.concatenate(
+    costs, lower_bounds = np.concatenate(
         [
             match_block(
                 graphs.structure,
                 block.structure,
                 block.tables(graphs),
                 UNCONSTRAINED,
-                effort,
+                budget,
                 leaders,
                 mapping,
             )
@@ -72,7 +73,7 @@ def _match_chunk(graphs: Packed, blocks: Sequence[Targets], effort: Effort) -> M
         ],
         axis=2,
     )
-    return Matches(found[0], found[1], mapping)
+    return Matches(costs, lower_bounds, mapping)
 
 
 @kernel
@@ -81,20 +82,26 @@ def match_block(
     targets: Structure,
     tables: Tables,
     constraints: Constraints,
-    effort: Effort,
+    budget: Budget,
     leaders: Array,
     mapping: Array,
 ) -> Array:
     """Costs and lower bounds, (2, graphs, targets). Updates each graph's lowest costs and best mapping."""
     count = len(targets.vertex_starts) - 1
-    found, waiting = np.empty((2, len(leaders), count)), np.empty(count)
+    found = np.empty((2, len(leaders), count))
+    costs = found[0]
+    lower_bounds = found[1]
+    waiting = np.empty(count)
     for graph in range(len(leaders)):
         for target in range(count):
             bound = _quick_bound(tables.vertex, graphs.vertex_starts, graph, targets.vertex_starts, target)
             bound += _quick_bound(tables.arc, graphs.arc_starts, graph, targets.arc_starts, target)
-            found[0, graph, target], found[1, graph, target], waiting[target] = np.inf, bound, bound
+            costs[graph, target] = np.inf
+            lower_bounds[graph, target] = bound
+            waiting[target] = bound
         for _ in range(count):  # The most promising first, so that the others can be given up.
-            target, reach = 0, leaders[graph, -1] + effort.margin
+            target = 0
+            reach = leaders[graph, -1] + budget.margin
             for other in range(count):
                 if waiting[other] < waiting[target]:
                     target = other
@@ -103,10 +110,18 @@ def match_block(
             waiting[target] = np.inf
             problem = problem_of(graphs, graph, targets, target, tables)
             search = new_search(len(problem.arc_at), len(problem.target_arc_at))
-            nodes = 1 + effort.work // (1 + problem.vertex_change.size + problem.arc_change.size)
-            advance(problem, constraints, search, nodes, leaders[graph, -1] + effort.margin / 3, reach)
-            cost = found[0, graph, target] = search.status[BEST_COST]
-            found[1, graph, target] = search.status[LOWER_BOUND]
+            nodes = 1 + budget.work // (1 + problem.vertex_change.size + problem.arc_change.size)
+            advance(
+                problem,
+                constraints,
+                search,
+                nodes,
+                leaders[graph, -1] + budget.margin / SEARCHED_MARGIN_DIVISOR,
+                reach,
+            )
+            cost = search.status[BEST_COST]
+            costs[graph, target] = cost
+            lower_bounds[graph, target] = search.status[LOWER_BOUND]
             if cost < leaders[graph, 0]:
                 for i in range(len(search.best)):
                     mapping[graphs.vertex_starts[graph] + i] = search.best[i]

@@ -44,14 +44,20 @@ class Problem(NamedTuple):
 @kernel
 def problem_of(graphs: Structure, graph: int, targets: Structure, target: int, tables: Tables) -> Problem:
     """Cut one pair out of the tables."""
-    row, column = graphs.vertex_starts[graph], targets.vertex_starts[target]
-    arc_row, arc_column = graphs.arc_starts[graph], targets.arc_starts[target]
-    n, m = graphs.vertex_starts[graph + 1] - row, targets.vertex_starts[target + 1] - column
+    row = graphs.vertex_starts[graph]
+    column = targets.vertex_starts[target]
+    arc_row = graphs.arc_starts[graph]
+    arc_column = targets.arc_starts[target]
+    n = graphs.vertex_starts[graph + 1] - row
+    m = targets.vertex_starts[target + 1] - column
     ends = graphs.ends[arc_row : graphs.arc_starts[graph + 1]]
     target_ends = targets.ends[arc_column : targets.arc_starts[target + 1]]
-    a, b = len(ends), len(target_ends)
-    vertex_change, arc_change = np.empty((n, m)), np.empty((b, a + 1))
-    arc_at, target_arc_at = np.empty((n, n), np.int32), np.empty((m, m), np.int32)
+    a = len(ends)
+    b = len(target_ends)
+    vertex_change = np.empty((n, m))
+    arc_change = np.empty((b, a + 1))
+    arc_at = np.empty((n, n), np.int32)
+    target_arc_at = np.empty((m, m), np.int32)
     _index_arcs(ends, graphs.directed, arc_at)
     _index_arcs(target_ends, graphs.directed, target_arc_at)
     base = 0.0
@@ -96,7 +102,8 @@ def first_order_cost(problem: Problem, holder: Array) -> float:
         if holder[p] != NULL:
             total += problem.vertex_change[holder[p], p]
     for arc in range(len(problem.target_ends)):
-        i, j = holder[problem.target_ends[arc, 0]], holder[problem.target_ends[arc, 1]]
+        i = holder[problem.target_ends[arc, 0]]
+        j = holder[problem.target_ends[arc, 1]]
         if i != NULL and j != NULL:
             total += problem.arc_change[arc, problem.arc_at[i, j]]
     return total
@@ -124,7 +131,7 @@ def fill_field(problem: Problem, mapping: Array, field: Array) -> None:
             if loop < len(problem.target_ends):
                 field[i, p] += problem.arc_change[loop, problem.arc_at[i, i]]
     for j in range(n):
-        _spread(problem, field, j, mapping[j], 1.0)
+        _add_to_field(problem, field, j, mapping[j], 1.0)
 
 
 @inline
@@ -139,9 +146,11 @@ def descend(problem: Problem, mapping: Array, holder: Array, field: Array) -> No
         for i in range(n):
             p = mapping[i]
             here = field[i, p] if p != NULL else 0.0
-            best, best_change = NULL, -here
+            best = NULL
+            best_change = -here
             for q in range(m):
-                j, change = holder[q], field[i, q] - here
+                j = holder[q]
+                change = field[i, q] - here
                 if j != NULL and j != i:
                     change -= field[j, q]
                     if p != NULL:  # The field counts the pair's old arcs twice, and its new ones not at all.
@@ -149,7 +158,8 @@ def descend(problem: Problem, mapping: Array, holder: Array, field: Array) -> No
                             field[j, p] + pair_change(problem, i, p, j, q) + pair_change(problem, i, q, j, p)
                         )
                 if change < best_change:
-                    best, best_change = q, change
+                    best = q
+                    best_change = change
             if best_change < -TOLERANCE * problem.base:
                 improved = True
                 if best != NULL and holder[best] != NULL:
@@ -161,18 +171,19 @@ def descend(problem: Problem, mapping: Array, holder: Array, field: Array) -> No
 @inline
 def _move(problem: Problem, mapping: Array, field: Array, i: int, p: int) -> None:
     for sign in (-1.0, 1.0):
-        _spread(problem, field, i, mapping[i], sign)
+        _add_to_field(problem, field, i, mapping[i], sign)
         mapping[i] = p
 
 
 @inline
-def _spread(problem: Problem, field: Array, j: int, q: int, sign: float) -> None:
+def _add_to_field(problem: Problem, field: Array, j: int, q: int, sign: float) -> None:
     """Add what j, mapped to q, does to the cost of putting any other vertex next to q."""
     if q < 0:
         return
     absent = len(problem.target_ends)
     for p in range(field.shape[1]):
-        leaving, entering = problem.target_arc_at[q, p], problem.target_arc_at[p, q]
+        leaving = problem.target_arc_at[q, p]
+        entering = problem.target_arc_at[p, q]
         if p != q and leaving < absent:
             for i in range(len(field)):
                 field[i, p] += sign * (i != j) * problem.arc_change[leaving, problem.arc_at[j, i]]

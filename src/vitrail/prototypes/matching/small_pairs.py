@@ -25,10 +25,16 @@ def edit_small(
 ) -> tuple[float, float, float]:
     """Fill in the best mapping. Returns its cost, a lower bound, and the part of the cost on vertices."""
     # NumPy's scalars, since Numba would compile the other kernels again for literal ones.
-    first, no, yes = np.int64(0), np.bool_(False), np.bool_(True)
-    tables = Tables(edit_table(graph[0], other[0], *vertex, no), edit_table(graph[1], other[1], *arc, yes))  # type: ignore[call-arg]
+    first = np.int64(0)
+    no = np.bool_(False)
+    yes = np.bool_(True)
+    vertices, arcs, _ = graph
+    other_vertices, other_arcs, _ = other
+    vertex_table = edit_table(vertices, other_vertices, *vertex, no)  # type: ignore[call-arg]
+    arc_table = edit_table(arcs, other_arcs, *arc, yes)  # type: ignore[call-arg]
+    tables = Tables(vertex_table, arc_table)
     problem = problem_of(_alone(graph, directed), first, _alone(other, directed), first, tables)  # type: ignore[arg-type]
-    search = new_search(len(graph[0]), len(other[0]))
+    search = new_search(len(vertices), len(other_vertices))
     nodes = 1 + WORK // (1 + problem.vertex_change.size + problem.arc_change.size)
     advance(problem, _unconstrained(), search, nodes, np.inf, np.inf)
     for i in range(len(mapping)):
@@ -52,14 +58,20 @@ def vertex_cost(table: Array, mapping: Array) -> float:
 
 @kernel
 def _alone(graph: Values, directed: bool) -> Structure:
+    vertices, arcs, ends = graph
     starts = np.empty((2, 2), np.int64)
-    starts[0, 0], starts[0, 1], starts[1, 0], starts[1, 1] = 0, len(graph[0]), 0, len(graph[1])
-    return Structure(starts[0], starts[1], graph[2], directed)
+    starts[0, 0] = 0
+    starts[0, 1] = len(vertices)
+    starts[1, 0] = 0
+    starts[1, 1] = len(arcs)
+    return Structure(starts[0], starts[1], ends, directed)
 
 
 @kernel
 def _unconstrained() -> Constraints:
     """A global's arrays would be read-only, which is another type."""
-    relations, costs, places = np.empty((3, 0, 0), np.bool_), np.empty(0), np.empty((1, 0), np.int64)[0]
+    relations = np.empty((3, 0, 0), np.bool_)
+    costs = np.empty(0)
+    places = np.empty((1, 0), np.int64)[0]
     states = np.empty((2, 0), np.int8)
     return Constraints(relations, relations, costs, states, costs, places, places, np.empty((0, 2)))

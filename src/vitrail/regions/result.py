@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.drawing.regions import region_picture
@@ -19,6 +20,12 @@ class Segmentation:
         labels: (h, w) int32, from 0 up in reading order, and -1 outside the mask.
         image: The picture, as (h, w, 3) upright 8-bit RGB.
         hierarchy: All coarser and finer partitions, if the method makes them.
+
+    >>> import numpy as np, vitrail
+    >>> stripes = np.repeat([0, 90, 250], 20).astype(np.uint8) * np.ones((30, 1), np.uint8)
+    >>> found = vitrail.segment(stripes)
+    >>> len(found), len(found.cut(2)), found.graph().arcs.tolist()
+    (3, 2, [[0, 1], [1, 2]])
     """
 
     labels: Array
@@ -28,8 +35,17 @@ class Segmentation:
     def __len__(self) -> int:
         return int(self.labels.max()) + 1
 
+    @checked_keywords
     def cut(self, regions: int | None = None, *, level: float | None = None) -> "Segmentation":
-        """Cut the same hierarchy elsewhere: into a number of regions, or at a level (the default is 1)."""
+        """Cut the same hierarchy elsewhere.
+
+        Args:
+            regions: How many regions there should be, or as near to that as the hierarchy allows.
+            level: The level up to which regions merge instead. The default is 1, and lower is finer.
+
+        Returns:
+            A new segmentation of the same picture.
+        """
         if self.hierarchy is None:
             raise InputError('only method="hierarchy", the default, gives a result that can be cut')
         return replace(self, labels=self.hierarchy.labels(regions=regions, level=level))

@@ -8,12 +8,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.optimize import linear_sum_assignment
 from support.graphs import edit_cost, keeps_order, mappings, random_graph
 
 from vitrail import AttributedGraph, InputError, match
-from vitrail.prototypes import distance as matching
-from vitrail.prototypes.matching.assignment import assign, new_assignment
+from vitrail.prototypes import distance
 from vitrail.prototypes.matching.edit import EditCosts, edit_distances
 
 COSTS = EditCosts(
@@ -34,20 +32,6 @@ def small_pairs(count, seed):
 def bare(count, seed):
     graph = random_graph(np.random.default_rng(seed), count, density=0.3)
     return AttributedGraph(count, graph.arcs[graph.arcs[:, 0] != graph.arcs[:, 1]])
-
-
-def test_assignments_equal_scipys_and_their_prices_bound_every_pair():
-    random = np.random.default_rng(0)
-    for _ in range(200):
-        n, m = random.integers(7, size=2).tolist()
-        cost = np.where(random.random((n, m)) < 0.2, np.inf, random.integers(-5, 3, (n, m)))
-        padded, solution = np.hstack([cost, np.zeros((n, n))]), new_assignment(n, m)
-        total = assign(cost, n, m, solution)
-        assert total == padded[linear_sum_assignment(padded)].sum()
-        assert total == solution.row_price.sum() + solution.column_price.sum()
-        assert (cost >= solution.row_price[:, None] + solution.column_price).all()
-        assert (solution.row_price <= 0).all()
-        assert (solution.column_price <= 0).all()
 
 
 def test_a_triangle_is_four_edits_from_four_joined_vertices():
@@ -74,8 +58,8 @@ def test_edit_distance_equals_brute_force(planar):
 def test_a_search_that_pauses_at_every_node_finds_the_same(monkeypatch):
     pairs = list(small_pairs(40, 2))
     expected = [match(*pair, costs=COSTS).cost for pair in pairs]
-    monkeypatch.setattr(matching, "SLICE_WORK", 1)
-    monkeypatch.setattr(matching, "SMALL_PAIR", 0)
+    monkeypatch.setattr(distance, "SLICE_WORK", 1)
+    monkeypatch.setattr(distance, "SMALL_PAIR", 0)
     for pair, cost in zip(pairs, expected, strict=True):
         assert match(*pair, costs=COSTS).cost == pytest.approx(cost)
         cut = match(*pair, costs=COSTS, time_limit=0)
@@ -83,14 +67,12 @@ def test_a_search_that_pauses_at_every_node_finds_the_same(monkeypatch):
         assert cut.optimal == (cut.lower_bound == cut.cost)
 
 
-@pytest.mark.parametrize("method", matching.METHODS[1:])
+@pytest.mark.parametrize("method", distance.METHODS[1:])
 def test_an_approximation_gives_a_real_mapping_and_a_true_bound(method):
     dearer = 0
     for graph, other in small_pairs(60, 3):
-        exact, result = (
-            match(graph, other, costs=COSTS).cost,
-            match(graph, other, costs=COSTS, method=method, threshold=0.5),
-        )
+        exact = match(graph, other, costs=COSTS).cost
+        result = match(graph, other, costs=COSTS, method=method, threshold=0.5)
         assert result.cost == pytest.approx(edit_cost(graph, other, result.mapping, COSTS))
         assert result.lower_bound - 1e-9 <= exact <= result.cost + 1e-9
         assert not result.optimal or result.cost == pytest.approx(exact)
@@ -99,10 +81,11 @@ def test_an_approximation_gives_a_real_mapping_and_a_true_bound(method):
     assert dearer
 
 
-@pytest.mark.parametrize("method", matching.METHODS)
+@pytest.mark.parametrize("method", distance.METHODS)
 def test_a_shuffled_copy_is_found(method):
     random = np.random.default_rng(4)
-    graph, order = random_graph(random, 40, density=0.1), random.permutation(40)
+    graph = random_graph(random, 40, density=0.1)
+    order = random.permutation(40)
     result = match(graph.subgraph(order), graph, costs=COSTS, method=method)
     assert (result.cost, result.mapping.tolist(), result.optimal) == (0, order.tolist(), True)
 
@@ -139,7 +122,8 @@ def test_a_mirror_image_breaks_the_order_of_arcs():
 
 
 def test_a_search_that_runs_out_of_time_says_so_and_beats_the_assignment_bound():
-    graph, other = bare(30, 0), bare(30, 1)
+    graph = bare(30, 0)
+    other = bare(30, 1)
     result = match(graph, other, time_limit=0.05)
     degrees = [np.sort(np.bincount(each.arcs.ravel(), minlength=30)) for each in (graph, other)]
     assert not result.optimal
@@ -148,24 +132,29 @@ def test_a_search_that_runs_out_of_time_says_so_and_beats_the_assignment_bound()
 
 
 def test_no_slice_is_begun_that_would_end_past_the_time_limit(monkeypatch):
-    graph, other, clock, advance = bare(30, 0), bare(30, 1), [0], matching.advance
+    graph = bare(30, 0)
+    other = bare(30, 1)
+    clock = [0]
+    advance = distance.advance
     match(graph, other, time_limit=0)
 
     def slowly(*arguments):
         clock[0] += 4
         advance(*arguments)
 
-    monkeypatch.setattr(matching, "advance", slowly)
-    monkeypatch.setattr(matching, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(distance, "advance", slowly)
+    monkeypatch.setattr(distance, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
     assert not match(graph, other, time_limit=10).optimal
     assert clock == [8]
 
 
 def test_ctrl_c_stops_a_search():
-    graph, other = bare(30, 0), bare(30, 1)
+    graph = bare(30, 0)
+    other = bare(30, 1)
     match(graph, other, time_limit=0)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
-    start, timer = time.monotonic(), threading.Timer(0.1, _thread.interrupt_main)
+    start = time.monotonic()
+    timer = threading.Timer(0.1, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         match(graph, other, time_limit=60)
@@ -179,7 +168,7 @@ def test_ctrl_c_stops_a_search():
         (AttributedGraph(2, [(0, 1), (1, 0)]), {}, "several arcs"),
         (AttributedGraph(2, [(0, 1)]), {"planar": True}, "arc_order"),
         (AttributedGraph(1, vertex_attributes={"x": [1]}), {"costs": COSTS}, "the graphs have x"),
-        (AttributedGraph(1), {"method": "fast"}, "method must be"),
+        (AttributedGraph(1), {"method": "fast"}, "method is 'fast'"),
         (AttributedGraph(1), {"time_limit": math.nan}, "time_limit"),
         ("a.gxl", {}, "not a str"),
     ],

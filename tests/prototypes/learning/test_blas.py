@@ -10,7 +10,8 @@ def threads():
 
 
 def test_learning_uses_one_thread_and_then_gives_the_others_back(monkeypatch):
-    seen, solve = set(), densities.linalg.eigh
+    seen = set()
+    solve = densities.linalg.eigh
     monkeypatch.setattr(densities.linalg, "eigh", lambda *given: seen.update(threads()) or solve(*given))
     graphs = [vitrail.AttributedGraph(1, vertex_attributes={"x": [x]}) for x in range(4)]
     with threadpool_limits(2):
@@ -21,7 +22,8 @@ def test_learning_uses_one_thread_and_then_gives_the_others_back(monkeypatch):
 
 def test_blocks_may_end_in_any_order():
     with threadpool_limits(2):
-        first, second = one_blas_thread(), one_blas_thread()
+        first = one_blas_thread()
+        second = one_blas_thread()
         first.__enter__(), second.__enter__()
         first.__exit__(None, None, None)
         assert threads() == {1}
