@@ -12,7 +12,7 @@ import numpy as np
 from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.regions.segmentation import Segmentation
+from vitrail.regions.result import Segmentation
 
 DEFAULT_CONFIDENCE = 0.5
 SCALE_TOLERANCE = 1.05  # the factor by which a measured scale may miss the range that was asked for
