@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 
 def cpu_time(function, *arguments, **options):
@@ -19,6 +20,12 @@ def peak_mib(program):
         [sys.executable, "-c", program + report], capture_output=True, text=True, check=True
     )
     return int(done.stdout.split()[-2]) / 1024
+
+
+def own_peak_mib():
+    """The peak resident memory of this process (Linux)."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def print_table(header, rows):

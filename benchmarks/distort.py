@@ -2,6 +2,7 @@
 
 tilted: stretched by 1.2 to 1.7 along a random axis, and turned by up to 30 degrees.
 turned: turned by any angle. occluded: one side of each box, a fifth of it, hidden by clutter.
+covered: a fifth of each object hidden by a blob, a bar or a corner of clutter, anywhere on it.
 dim: 0.4 of the brightness, with noise. blurred: a Gaussian of 1.2 px. jpeg: quality 25, half chroma.
 """
 
@@ -10,6 +11,10 @@ import shutil
 
 import cv2
 import numpy as np
+
+KINDS = "tilted", "turned", "occluded", "covered", "dim", "blurred", "jpeg"
+HIDDEN_SHARE = 0.2
+OVERHANG = 0.25  # of an object's size, by which what covers it may stick out
 
 
 def rotation(angle):
@@ -24,7 +29,8 @@ def unit_outline(model):
 
 def warp(image, objects, outlines, matrix):
     corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * image.shape[1::-1] @ matrix.T
-    shift, size = -corners.min(0), np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
+    shift = -corners.min(0)
+    size = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
     for item in objects:
         points = (outlines[item["category_id"]] * item["bbox"][2:] + item["bbox"][:2]) @ matrix.T + shift
         item["bbox"] = np.r_[points.min(0), np.ptp(points, axis=0)].round(1).tolist()
@@ -41,14 +47,52 @@ def occlude(image, objects, rng):
         x, y, w, h = (max(0, round(v)) for v in sides[rng.integers(4)])
         target = out[y : y + h, x : x + w]
         h, w = target.shape[:2]
-        top, left = rng.integers(image.shape[0] - h + 1), rng.integers(image.shape[1] - w + 1)
+        top = rng.integers(image.shape[0] - h + 1)
+        left = rng.integers(image.shape[1] - w + 1)
         target[:] = image[top : top + h, left : left + w]
     return out
 
 
+def cover(image, objects, outlines, rng):
+    out = image.copy()
+    size = np.array(image.shape[1::-1])
+    for item in objects:
+        corner, extent = np.reshape(item["bbox"], (2, 2))
+        left, top = np.maximum(corner - OVERHANG * extent, 0).astype(int)
+        right, bottom = np.minimum(corner + (1 + OVERHANG) * extent, size).astype(int)
+        target = out[top:bottom, left:right]
+        inside = np.zeros(target.shape[:2], np.uint8)
+        outline = outlines[item["category_id"]] * extent + corner - (left, top)
+        cv2.fillConvexPoly(inside, np.rint(outline - 0.5).astype(np.int32), 1)
+        y, x = np.mgrid[top:bottom, left:right] + 0.5
+        distance = occluder_distance((x - corner[0]) / extent[0], (y - corner[1]) / extent[1], rng)
+        hidden = distance <= np.quantile(distance[inside > 0], HIDDEN_SHARE)
+        x0, y0 = rng.integers(size - target.shape[1::-1] + 1)
+        target[hidden] = image[y0:, x0:][: bottom - top, : right - left][hidden]
+    return out
+
+
+def occluder_distance(x, y, rng):
+    """How far points of the unit box are from the middle of a random blob, bar or corner."""
+    kind = rng.choice(["blob", "bar", "corner"])
+    if kind == "corner":
+        corner_x, corner_y = rng.integers(2, size=2)
+        return np.maximum(np.abs(x - corner_x), np.abs(y - corner_y))
+    offset = x + 1j * y - complex(*rng.uniform(0.15, 0.85, 2))
+    offset *= np.exp(1j * rng.uniform(0, 2 * np.pi))
+    if kind == "bar":
+        return np.abs(offset.imag)
+    wobble = sum(rng.uniform(0, 0.2) * np.cos(lobes * np.angle(offset) + lobes) for lobes in (2, 3, 5))
+    return np.abs(offset) / (1 + wobble)
+
+
 def distort(source_set, out_set, kind, seed=0):
     """Write a harder copy of a set."""
-    rng, source, out = np.random.default_rng(seed), source_set / "dev", out_set / "dev"
+    if kind not in KINDS:
+        raise ValueError(f"{kind!r} is no kind of harder copy: choose from {', '.join(KINDS)}")
+    rng = np.random.default_rng(seed)
+    source = source_set / "dev"
+    out = out_set / "dev"
     coco = json.loads((source / "annotations.json").read_text())
     (out / "images").mkdir(parents=True, exist_ok=True)
     (out_set / "models").mkdir(exist_ok=True)
@@ -62,6 +106,8 @@ def distort(source_set, out_set, kind, seed=0):
         objects = [a for a in coco["annotations"] if a["image_id"] == entry["id"]]
         if kind == "occluded":
             image = occlude(image, objects, rng)
+        elif kind == "covered":
+            image = cover(image, objects, outlines, rng)
         elif kind == "dim":
             image = np.clip(0.4 * image + rng.normal(0.5, 1.5, image.shape), 0, 255).astype(np.uint8)
         elif kind == "blurred":

@@ -1,23 +1,32 @@
 """How `find`'s time and memory grow.
 
-python -m benchmarks.find_scaling DATA_FOLDER [cores] [models] [frames] [start]
+python -m benchmarks.find_scaling DATA_FOLDER [cores] [models] [frames] [start] [icon] [sheet]
+    [--megapixels ...]
 """
 
+import multiprocessing
 import os
 import string
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import vitrail
-from benchmarks.common import cpu_time, peak_mib, print_table
+from benchmarks.common import cpu_time, own_peak_mib, peak_mib, print_table
 from benchmarks.find_sets import load, ours, run, scores
+from benchmarks.measures import verdicts
+from tests.support.cases.sheets import symbol_sheet
 from vitrail.core.image import as_rgb, as_rgba
+from vitrail.report.page import write_report
+
+SCREEN = 1920, 1080
+ICONS = 5  # each is timed by itself
 
 
 def wall_time(function, *arguments, **options):
@@ -131,5 +140,62 @@ def start(data):
     print_table(["Whole process", "Measured"], rows)
 
 
+def icon(data):
+    """One icon on a 1080p screen, against one colour matchTemplate at the icon's own size and angle."""
+    chosen = load(data, "icons")
+    window = as_rgb(chosen.pictures[0])  # light, at the models' own size
+    copies = np.ceil(np.divide(SCREEN, window.shape[1::-1])).astype(int)
+    screen = np.tile(window, (copies[1], copies[0], 1))[: SCREEN[1], : SCREEN[0]].copy()
+    targets = [(name, box) for path, name, box in chosen.truth if path == chosen.pictures[0]][:ICONS]
+
+    def match_template(model, library):
+        x, y = cv2.minMaxLoc(cv2.matchTemplate(screen, model, cv2.TM_CCOEFF_NORMED))[3]
+        return np.array([[x + model.shape[1] / 2, y + model.shape[0] / 2]])
+
+    calls = {
+        "One `cv2.matchTemplate`": match_template,
+        "`vitrail.find`": lambda model, library: vitrail.find(model, screen, threads=1).centre,
+        "`Library.find`": lambda model, library: library.find(screen, threads=1).centre,
+        "With `scale=1, max_angle=5, rigid=True`": lambda model, library: (
+            library.find(screen, threads=1, scale=1, max_angle=5, rigid=True).centre
+        ),
+    }
+    seconds = {label: [] for label in calls}
+    hits = dict.fromkeys(calls, 0)
+    for name, box in targets:
+        model = as_rgb(chosen.models[name])
+        library = vitrail.Library({name: model})
+        for label, call in calls.items():
+            results = [cpu_time(call, model, library) for _ in range(3)]
+            seconds[label].append(min(spent for _, spent in results))
+            centres = results[0][0] % window.shape[1::-1]
+            hits[label] += bool(((box[:2] < centres) & (centres < box[2:])).all(axis=1).any())
+    times = {label: 1000 * np.mean(spent) for label, spent in seconds.items()}
+    theirs = next(iter(times.values()))
+    rows = ((label, f"{hits[label]} of {len(targets)}", ms, theirs / ms) for label, ms in times.items())
+    print_table(["Call", "Icons found", "ms", "Times as fast"], rows)
+
+
+def sheet(data, megapixels=(6.25, 25, 100)):
+    """A drawn schematic with four kinds of symbol, each size in a process of its own."""
+    header = ["Megapixels", "Symbols", "Found", "False", "Seconds", "To draw", "To report", "Peak MiB"]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        print_table(header, pool.map(_sheet, megapixels))
+
+
+def _sheet(megapixels):
+    symbols, picture, truth = symbol_sheet(round(1000 * megapixels**0.5))
+    library = vitrail.Library(symbols)
+    library.find(picture[:500, :500])  # so that no time includes loading kernels
+    found, finding = cpu_time(library.find, picture, threads=1)
+    peak = own_peak_mib()
+    drawing = cpu_time(found.draw)[1]
+    with tempfile.TemporaryDirectory() as folder:
+        reporting = cpu_time(write_report, f"{folder}/report.html", library, [found])[1]
+    rows = [(0, item.name, item.confidence, item.xyxy) for item in found]
+    right = int(verdicts(rows, [(0, *symbol) for symbol in truth])[1].sum())
+    return f"{megapixels:g}", len(truth), right, len(found) - right, finding, drawing, reporting, round(peak)
+
+
 if __name__ == "__main__":
-    run({"cores": cores, "models": models, "frames": frames, "start": start})
+    run({"cores": cores, "models": models, "frames": frames, "start": start, "icon": icon, "sheet": sheet})

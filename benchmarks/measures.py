@@ -18,18 +18,33 @@ def overlaps(box, boxes, by_smaller=False):
     return shared / np.maximum(np.minimum(a, b) if by_smaller else a + b - shared, 1e-9)
 
 
-def _precision_recall(found, truth):
+def verdicts(found, truth):
+    """The scores of the detections, falling, and whether each is right. Each object counts once."""
     free = {}
-    hits = []
     for image, name, box in truth:
         free.setdefault((image, name), []).append(box)
-    for image, name, _, box in sorted(found, key=lambda d: -d[2]):
+    ranked = sorted(found, key=lambda d: -d[2])
+    hits = []
+    for image, name, _, box in ranked:
         boxes = free.get((image, name), [])
         iou = overlaps(box, boxes)
         hits.append(len(iou) > 0 and iou.max() >= 0.5)
         if hits[-1]:
             boxes.pop(int(iou.argmax()))
-    right = np.cumsum(hits)
+    return np.array([d[2] for d in ranked], float), np.array(hits, bool)
+
+
+def misnamed(found, truth):
+    """How many true boxes hold a detection that has the name of no object there."""
+    count = 0
+    for image, _, box in truth:
+        there = {t[1] for t in truth if t[0] == image and overlaps(box, t[2])[0] >= 0.5}
+        count += any(d[0] == image and d[1] not in there and overlaps(box, d[3])[0] >= 0.5 for d in found)
+    return count
+
+
+def _precision_recall(found, truth):
+    right = np.cumsum(verdicts(found, truth)[1])
     return right / np.arange(1, len(right) + 1), right / len(truth)
 
 
