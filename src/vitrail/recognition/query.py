@@ -1,6 +1,7 @@
 """One picture under search, and how much work its stages may spend on it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from vitrail.core.arrays import Array
 from vitrail.core.parallel import ParallelMap, serially
@@ -20,6 +21,11 @@ class Query:
     limits: Limits = field(default_factory=Limits)
     method: Method = field(default_factory=Method)
     parallel_map: ParallelMap = serially
+
+    @cached_property
+    def in_colour(self) -> bool:
+        """Whether colour counts. A picture without any cannot contradict a model's."""
+        return self.limits.colour and self.pyramid.has_colour
 
 
 @dataclass(frozen=True)

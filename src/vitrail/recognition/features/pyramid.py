@@ -9,6 +9,7 @@ from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, Scalar, inline
 
 SMALLEST_SIDE = 8  # pixels: no octave is made below this
+GREY_TOLERANCE = 4  # grey levels between the channels, which a codec may leave in a grey picture
 
 
 class Pyramid(NamedTuple):
@@ -20,6 +21,12 @@ class Pyramid(NamedTuple):
     @property
     def megapixels(self) -> float:
         return float(self.layout[0, 1] * self.layout[0, 2] / 1e6)
+
+    @property
+    def has_colour(self) -> bool:
+        """False for a grey picture, as from a monochrome camera or a scanner."""
+        red, green, blue, _ = cv2.split(self.octave(min(2, len(self.layout) - 1)))
+        return max(cv2.norm(red, green, cv2.NORM_INF), cv2.norm(blue, green, cv2.NORM_INF)) > GREY_TOLERANCE
 
     def octave(self, index: int) -> Array:
         """A view of one octave as (h, w, 4) uint8."""

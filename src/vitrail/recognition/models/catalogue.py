@@ -10,7 +10,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.jit.simd import aligned
 from vitrail.core.parallel import ParallelMap, serially
 from vitrail.recognition.geometry import boxes_around, posed
-from vitrail.recognition.models.foreground import Model
+from vitrail.recognition.models.foreground import Foreground, Model
 from vitrail.recognition.models.index import LabelIndex, index_of
 from vitrail.recognition.models.model_regions import ModelRegions, all_of, model_regions_of
 from vitrail.recognition.models.templates import Templates, templates_of
@@ -28,6 +28,7 @@ class Catalogue(NamedTuple):
     classes: Array  # (models,): equal for models of one name
     hulls: Array  # (models, 24, 2): each foreground's extreme points
     anchors: Array  # (models, 2): the labels of its two largest clear regions
+    foregrounds: tuple[Foreground, ...]
 
     def hulls_of(self, proposals: Array) -> Array:
         """The extreme points of each proposal's model, in the scene."""
@@ -61,7 +62,15 @@ def catalogue_of(
     hulls = np.array(
         [foreground.hull[(foreground.hull @ _DIRECTIONS).argmax(0)] for foreground in foregrounds]
     )
-    return Catalogue(labels, index_of(labels), templates_of(foregrounds), classes, hulls, np.array(anchors))
+    return Catalogue(
+        labels,
+        index_of(labels),
+        templates_of(foregrounds),
+        classes,
+        hulls,
+        np.array(anchors),
+        tuple(foregrounds),
+    )
 
 
 def _anchors(labels: ModelRegions) -> Array:
