@@ -88,4 +88,5 @@ def test_on_a_crowded_sheet_nothing_is_drawn_over_a_symbol(pitch):
     for x, y in places:
         assert (drawn[y : y + 24, x : x + 24] == 255).all()
         assert tuple(drawn[y + 12, x - 4]) == colour_of("gate valve")
-    assert (drawn[32:43, 50:74] != 255).any()  # a caption
+    assert (drawn[32:43, 50:74] != 255).any()  # a caption, or a number
+    assert (drawn[-10:, -10:] != 255).any() == (pitch == 36)  # the legend of those numbers

@@ -120,6 +120,15 @@ def test_ten_thousand_detections_can_be_filtered_and_paged(library, visit, tmp_p
     assert names(page) == [MARKUP] * 10
 
 
+def test_a_crowded_picture_has_outlines_that_name_themselves_and_no_captions(library, visit, tmp_path):
+    crowd = (detection("flag", 10 * (n % 20), 10 * (n // 20), 8) for n in range(200))
+    write_report(tmp_path / "report.html", library, [detections(*crowd, picture=PICTURE), FOUND])
+    page = visit()
+    page.select_option("#view", "pictures")
+    assert page.locator("#items .crowded polygon > title").all_text_contents() == ["flag 0.90"] * 200
+    assert page.locator("#items text").count() == len(FOUND)
+
+
 def test_a_video_shows_each_object_once_and_omissions_are_told(library, visit, tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "MAX_DETECTIONS", 3)
     frames = [

@@ -2,6 +2,7 @@
 "use strict";
 
 const PAGE = 60;
+const CROWD = 12; // Above this many detections, captions would bury a picture: each outline names itself on hover.
 const REGION_COLOURS = ["#00e5ff", "#ffe600", "#ff4fd8", "#5cff5c", "#ff8c1a", "#a98bff",
                         "#ffffff", "#00b894", "#ffb3b3", "#4d94ff", "#c6ff00", "#c68c53"];
 
@@ -49,7 +50,7 @@ function outlined(href, width, height, outlines, ...captions) {
   return svg("svg", { viewBox: `0 0 ${width} ${height}` },
     svg("image", { href, width, height, preserveAspectRatio: "none" }),
     ...outlines.map(([points]) => svg("polygon", { points, class: "edge" })),
-    ...outlines.map(([points, stroke]) => svg("polygon", { points, stroke })),
+    ...outlines.map(([points, stroke, title]) => svg("polygon", { points, stroke }, title ? svg("title", {}, title) : "")),
     ...captions);
 }
 
@@ -75,7 +76,8 @@ function pictureCard(picture, shown, lettersAcross) {
   const { width, height } = picture;
   const size = Math.max(width, 1.4 * height) / lettersAcross;
   const taken = [];
-  const captions = shown.toSorted((one, other) => one.xyxy[1] - other.xyxy[1]).map(({ name, confidence, xyxy: [x0, y0, x1, y1] }) => {
+  const crowded = shown.length > CROWD;
+  const captions = (crowded ? [] : shown).toSorted((one, other) => one.xyxy[1] - other.xyxy[1]).map(({ name, confidence, xyxy: [x0, y0, x1, y1] }) => {
     // Beside the object, on the side with more room; within one that leaves none.
     const right = x0 > width - x1;
     const gap = Math.max(x0, width - x1) > 10 * size ? size / 3 : x0 - x1;
@@ -87,8 +89,8 @@ function pictureCard(picture, shown, lettersAcross) {
     const style = { "font-size": size, "text-anchor": right ? "end" : "start", fill: "white" };
     return svg("text", { ...place, ...style }, `${name} ${confidence.toFixed(2)}`);
   });
-  const outlines = shown.map((found) => [found.outline, colourOf(found.name)]);
-  return html("article", { class: "picture" },
+  const outlines = shown.map((found) => [found.outline, colourOf(found.name), `${found.name} ${found.confidence.toFixed(2)}`]);
+  return html("article", { class: crowded ? "picture crowded" : "picture" },
     outlined(jpeg(picture.preview), width, height, outlines, ...captions), html("small", {}, placeOf(picture)));
 }
 
