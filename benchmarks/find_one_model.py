@@ -17,9 +17,9 @@ from benchmarks.common import print_table
 from benchmarks.find_sets import load, run
 from benchmarks.measures import detection_scores, verdicts
 from tests.support.cases import KINDS, Case, drawn_case
-from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb, as_rgba
+from vitrail.core.suffixes import PICTURE_SUFFIXES
 from vitrail.drawing import samples
 from vitrail.formats.pictures import save_picture
 from vitrail.recognition.geometry import boxes_around, overlaps, posed

@@ -11,9 +11,9 @@ import vitrail
 from benchmarks.common import print_table
 from benchmarks.find_sets import load, ours, run, scores
 from vitrail.core.arrays import joined
-from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb
+from vitrail.core.suffixes import PICTURE_SUFFIXES
 from vitrail.drawing import samples
 from vitrail.recognition.features.outlines import COPY_DISTANCE, outline_of, polygons_of, separation
 from vitrail.recognition.features.pyramid import pyramid_of

@@ -13,9 +13,9 @@ from scipy.special import logsumexp
 from benchmarks.common import print_table
 from benchmarks.find_sets import load, run
 from benchmarks.measures import overlaps
-from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb
+from vitrail.core.suffixes import PICTURE_SUFFIXES
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.pipeline import search
 from vitrail.recognition.query import Query

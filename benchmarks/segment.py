@@ -17,9 +17,9 @@ import vitrail
 from benchmarks.common import cpu_time, peak_mib, print_table
 from benchmarks.measures import segmentation_scores
 from benchmarks.peers import segment as peers
-from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb
+from vitrail.core.suffixes import PICTURE_SUFFIXES
 
 QUALITY = ["Method", "Covering", "PRI", "VI", "Regions", "ms"]
 HIGRA_LEVELS = (1000, 1500, 2200, 3300, 5000)

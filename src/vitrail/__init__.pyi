@@ -6,6 +6,7 @@ from .core.errors import InputError as InputError
 from .core.errors import KeywordError as KeywordError
 from .core.errors import MissingExtraError as MissingExtraError
 from .core.errors import VitrailError as VitrailError
+from .core.pages import Page as Page
 from .depth.camera import Camera as Camera
 from .depth.objects.group import group as group
 from .depth.objects.scene import Scene as Scene

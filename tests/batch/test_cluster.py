@@ -21,7 +21,7 @@ from support.batch import (
     wait_for,
 )
 
-from vitrail.batch.folder import output_folder
+from vitrail.batch.output.folder import output_folder
 from vitrail.batch.resuming import Batch
 from vitrail.core.errors import VitrailError
 
@@ -55,7 +55,7 @@ def cluster(tmp_path):
 
 def batch(out, files, task, scheduler=None):
     with output_folder(out) as folder:
-        outcomes = Batch(task, "", folder, scheduler=scheduler).run(files)
+        outcomes = Batch("test", task, "", folder, scheduler=scheduler).run(files)
         return [(outcome.item.origin, outcome.value, str(outcome.error)) for outcome in outcomes]
 
 

@@ -7,7 +7,8 @@ import pytest
 from support.batch import Brightness, contents, fade, greys, noted, python, saved, wait_for
 
 from vitrail.batch import inputs, resuming
-from vitrail.batch.folder import JOURNAL, output_folder
+from vitrail.batch.output.folder import output_folder
+from vitrail.batch.output.journal import JOURNAL
 from vitrail.batch.resuming import Batch
 from vitrail.core.errors import VitrailError
 
@@ -15,7 +16,7 @@ PROGRAM = """
 import sys
 from pathlib import Path
 from support.batch import Brightness
-from vitrail.batch.folder import output_folder
+from vitrail.batch.output.folder import output_folder
 from vitrail.batch.resuming import Batch
 
 out, log, limit, *files = sys.argv[1:]
@@ -23,14 +24,14 @@ if int(limit):
     import resource
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(limit),) * 2)
 with output_folder(Path(out)) as folder, folder.writing("all.txt") as draft, draft.open("w") as stream:
-    for outcome in Batch(Brightness(Path(log), pause=0.02), "", folder, jobs=2).run(files):
+    for outcome in Batch("test", Brightness(Path(log), pause=0.02), "", folder, jobs=2).run(files):
         print(outcome.value, file=stream)
 """
 
 
 def batch(out, files, recipe="", stride=1, **task):
     with output_folder(out) as folder:
-        return list(Batch(Brightness(**task), recipe, folder, stride).run(list(map(str, files))))
+        return list(Batch("test", Brightness(**task), recipe, folder, stride).run(list(map(str, files))))
 
 
 def reused(outcomes):

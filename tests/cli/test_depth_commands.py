@@ -38,7 +38,7 @@ def run(command):
 
 def test_stereo_writes_disparity_and_with_a_camera_depth_and_points(scene):
     assert run("stereo left.png right.png --out plain") == 0
-    assert {path.name for path in Path("plain").iterdir()} == {
+    assert {path.name for path in Path("plain").glob("[!.]*")} == {
         "left.disparity.npy",
         "left.disparity.png",
         "left.measured.png",

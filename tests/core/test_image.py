@@ -8,9 +8,10 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from vitrail import InputError
-from vitrail.core.decoding import PICTURE_SUFFIXES, open_upright
+from vitrail.core.decoding import open_upright
 from vitrail.core.files import files_in
 from vitrail.core.image import as_rgb, as_rgba
+from vitrail.core.suffixes import PICTURE_SUFFIXES
 from vitrail.formats.pictures import save_picture
 
 # Blocks of 16 pixels, which JPEG keeps nearly as they are.
@@ -168,7 +169,7 @@ def test_a_cut_off_file_behind_a_pillow_image_is_named(tmp_path):
     [
         ("a.jpg", b"<html>404</html>", "not a known picture format"),
         ("a.png", b"", "not a known picture format"),
-        ("a.HEIC", b"\0\0\0\x18ftypheic" + bytes(20), "HEIC, and no decoder"),
+        ("a.HEIC", b"\0\0\0\x18ftypheic" + bytes(20), "is cut off, or is no HEIC"),
         ("a.png", png_header(12_000, 11_000), "limit of 120,000,000 pixels"),
         ("a.png", png_header(60_000, 60_000), "limit of 120,000,000 pixels"),
         ("a.jpg", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n%%EndComments\n", "PostScript"),

@@ -1,18 +1,20 @@
 """A batch over files that goes on from where it stopped."""
 
 import functools
+import itertools
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from vitrail.batch.folder import Folder
 from vitrail.batch.hashes import code_hash, hash_of
 from vitrail.batch.inputs import IsBundle, Outcome, WorkItem, work_items_of
+from vitrail.batch.output.folder import Folder, Slot
 from vitrail.batch.scheduling import in_order
 from vitrail.batch.workers import without_pixels
 from vitrail.core.errors import InputError
+from vitrail.core.pdf import is_pdf
 
 
 @dataclass(frozen=True)
@@ -28,79 +30,79 @@ class Batch:
     """One task over many files. With a folder, each result is kept there as soon as it is known.
 
     Attributes:
+        command: Whose results they are. See `Slot`.
         task: It must pickle, to run on a cluster.
         recipe: Everything but the picture that the task's product depends on, as `json` can write it.
     """
 
+    command: str
     task: Callable[[WorkItem], Product]
     recipe: object
     folder: Folder | None = None
     stride: int = 1
+    dpi: float | None = None
     jobs: int | None = None
     scheduler: str | None = None
     is_bundle: IsBundle | None = None
 
     def run(self, files: Sequence[str]) -> Generator[Outcome, None, None]:
         """Each work item's outcome, in order, with its product's record as the value."""
-        hashes: dict[str, str] = {}  # of the files in hand, taken before they are read
-
-        def plan() -> Iterator[WorkItem | Outcome]:
-            for source in files:
-                hashes[source] = self.input_hash(source)
-                yield from self._steps(source, hashes[source])
-
-        with closing(in_order(self.task, plan(), jobs=self.jobs, scheduler=self.scheduler)) as outcomes:
+        plan = itertools.chain.from_iterable(map(self._steps, files))
+        with closing(in_order(self.task, plan, jobs=self.jobs, scheduler=self.scheduler)) as outcomes:
             for outcome in outcomes:
-                while (oldest := next(iter(hashes))) != outcome.item.source:
-                    del hashes[oldest]
-                yield outcome if outcome.reused or outcome.error else self._kept(outcome, hashes[oldest])
+                yield outcome if outcome.reused or outcome.error else self._kept(outcome)
 
-    def input_hash(self, source: str) -> str:
-        """What changes when a file, the recipe or vitrail does."""
-        try:
-            status = Path(source).stat()
-        except OSError:
-            return ""
-        return hash_of(self._method, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    def result_hash(self, source: str) -> str:
+        """What changes when a file, the recipe or vitrail does. A file is hashed before it is read."""
+        assert self.folder is not None
+        dpi = self.dpi if is_pdf(Path(source)) else None
+        return hash_of(self._method, self.folder.stems.input(source).content, dpi)
 
     @functools.cached_property
     def _method(self) -> str:
         return hash_of(code_hash(), self.recipe)
 
-    def _steps(self, source: str, input_hash: str) -> Iterator[WorkItem | Outcome]:
-        if self.is_bundle and self.is_bundle(Path(source)):  # Never kept: its parts may change unseen.
-            return iter([WorkItem(source, Path(source).absolute())])
-        if self.folder is None:
-            return work_items_of(source, self.stride)
-        return self._resumed(self.folder, source, input_hash)
+    def _steps(self, source: str) -> Iterator[WorkItem | Outcome]:
+        path = Path(source).absolute()
+        if self.is_bundle and self.is_bundle(path):  # Never kept: its parts may change unseen.
+            return iter([WorkItem(source, path)])
+        if self.folder is None or not path.is_file():
+            return work_items_of(source, self.stride, self.dpi)
+        try:
+            return self._resumed(self.folder, source, self.result_hash(source))
+        except OSError as error:
+            failure = InputError(f"{source} cannot be read: {error.strerror}")
+            return iter([Outcome(WorkItem(source, path), error=failure)])
 
-    def _resumed(self, folder: Folder, source: str, input_hash: str) -> Iterator[WorkItem | Outcome]:
+    def _resumed(self, folder: Folder, source: str, result_hash: str) -> Iterator[WorkItem | Outcome]:
         def recalled(item: WorkItem) -> WorkItem | Outcome:
-            item = replace(item, stem=folder.stem(source, item.frame))
-            record = folder.recall(item.stem, input_hash)
+            item = replace(item, stem=folder.stem(source, item.frame, item.page))
+            record = folder.recall(Slot(self.command, source, item.stem), result_hash)
             return item if record is None else Outcome(without_pixels(item), record, reused=True)
 
         # A video that was read to its end left a list of its frames, and if all are done it is not decoded.
-        slot = f"frames/{hash_of(str(Path(source).absolute()), self.stride)}"
-        known = [WorkItem(source, Path(source), *moment) for moment in folder.recall(slot, input_hash) or []]
+        key = f"frames/{folder.stem(source)}/{self.stride}"
+        known = [WorkItem(source, Path(source), *moment) for moment in folder.noted(key, result_hash) or []]
         if known and all(isinstance(recalled(item), Outcome) for item in known):
             yield from map(recalled, known)
             return
         moments = []
-        for step in work_items_of(source, self.stride):
+        for step in work_items_of(source, self.stride, self.dpi):
             if isinstance(step, Outcome):
                 yield step
                 return
             moments += [] if step.frame is None else [(step.frame, step.time, step.share)]
             yield recalled(step)
         if moments:
-            folder.keep(slot, input_hash, moments)
+            folder.note(key, result_hash, moments)
 
-    def _kept(self, outcome: Outcome, input_hash: str) -> Outcome:
+    def _kept(self, outcome: Outcome) -> Outcome:
+        item = outcome.item
         product: Product = outcome.value
         try:
-            if self.folder is not None and outcome.item.stem:
-                self.folder.keep(outcome.item.stem, input_hash, product.record, product.files)
+            if self.folder is not None and item.stem:
+                slot = Slot(self.command, item.source, item.stem)
+                self.folder.keep(slot, self.result_hash(item.source), product.record, product.files)
         except InputError as error:
-            return Outcome(outcome.item, error=error)
-        return Outcome(outcome.item, product.record)
+            return Outcome(item, error=error)
+        return Outcome(item, product.record)

@@ -13,11 +13,8 @@ from vitrail.core.arrays import Array
 from vitrail.core.decoding import check_size
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.image import shrunk
+from vitrail.core.suffixes import VIDEO_SUFFIXES
 
-VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"}
-    | {".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
-)
 USUAL_RATE = 25.0  # frames a second, where a file states none
 # These count their frames, if roughly in fragmented files. Others state a duration, which sound may outlast.
 _COUNTING = frozenset({".3gp", ".avi", ".m4v", ".mov", ".mp4"})
@@ -57,6 +54,10 @@ class Video:
             self._capture.get(key) for key in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         )
         check_size(int(width), int(height), str(path))
+
+    def share_at(self, time: float) -> float:
+        """How much of the video is done with the frame at this time, as far as the file tells."""
+        return min(1.0, (time * self.rate + 1) / self.length) if self.length else 0.0
 
     def frames(self, stride: int = 1) -> Iterator[VideoFrame]:
         """Frames 0, stride, 2 * stride and so on. A cut-off file gives those that it has, then an error."""

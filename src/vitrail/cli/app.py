@@ -1,6 +1,7 @@
 """The `vitrail` command. Subcommands are imported on use, so that help and start-up stay quick."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -39,8 +40,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a subcommand, and exit. A failure that users can mend is one line, not a traceback."""
     gc.set_threshold(GC_THRESHOLD)
     _quieten_decoders()
+    _settle_output()
     try:
-        app(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"vitrail: {message}", file=sys.stderr)
+            app(arguments)
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
@@ -55,6 +59,14 @@ def _quieten_decoders() -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "FATAL")
     warnings.filterwarnings("ignore", module="PIL")  # odd tags, and sizes that are within our own limit
+
+
+def _settle_output() -> None:
+    """Results that go to a file or a pipe are UTF-8 with plain line ends, also on Windows."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+        if not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def _in_words(error: Exception) -> str:

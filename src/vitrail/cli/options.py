@@ -19,11 +19,13 @@ class Running:
 
     Args:
         stride: Take every so many frames of a video.
+        dpi: The pixels to an inch at which PDF pages are drawn. The default is 200, or less for a huge page.
         jobs: How many cores to use. The default is all.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
     """
 
     stride: int = 1
+    dpi: float | None = None
     jobs: int | None = None
     scheduler: str | None = None
 
@@ -63,3 +65,4 @@ def calibration_files(camera: list[Path] | None, spare: tuple[Path, ...]) -> lis
 
 RUNNING = Running()
 SEARCHING = Searching()
+DEMO_FOLDER = Path("vitrail-demo")

@@ -1,27 +1,33 @@
 """Picture files through Pillow: checked before they are decoded, upright, and with errors that name them."""
 
 import io
+import itertools
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
-from vitrail.core.errors import InputError
+from vitrail.core.errors import InputError, MissingExtraError
 from vitrail.core.files import PathLike
+from vitrail.core.suffixes import HEIC_SUFFIXES, RAW_SUFFIXES, TIFF_SUFFIXES
 
 MAX_PIXELS = 120_000_000
-# HEIC and its kin are listed so that, without a decoder, they are reported and not passed over.
-PICTURE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"}
-    | {".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
-)
+SOFTWARE = "vitrail"  # as a picture names its maker
+
+_NEW_SUBFILE_TYPE = 254  # a TIFF tag
+_NO_PAGE = 0b101  # its bits for a reduced copy and for a mask
+_SUB_IFDS = 330
+_DNG_VERSION = 50706
+_CANON_RAW = slice(8, 10), b"CR"  # where it is in the header, and the mark
+_RAW_ADVICE = "is a raw photo, of which only the small preview could be read: develop it as JPEG or TIFF"
+_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_BRAND = slice(8, 12)
 _UNDECODED = {
-    **dict.fromkeys([".heic", ".heif"], "is HEIC, and no decoder is installed: save it as JPEG"),
-    **dict.fromkeys(
-        [".tif", ".tiff"], "is cut off, or is no TIFF with channels and bits that Pillow decodes"
-    ),
+    **dict.fromkeys(HEIC_SUFFIXES, "is cut off, or is no HEIC picture"),
+    **dict.fromkeys(TIFF_SUFFIXES, "is cut off, or is no TIFF with channels and bits that Pillow decodes"),
 }
 _TURNS = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -34,17 +40,72 @@ _TURNS = {  # by EXIF orientation
 }
 
 
-def open_upright(path: PathLike, content: bytes | None = None) -> Image.Image:
-    """Decode a file, or its `content` if that is at hand. Its values stay as they are stored."""
-    # A stream, since Pillow maps a named, uncompressed TIFF to memory, and then scrambles a turned one.
-    with (
-        naming(str(path)),
-        Path(path).open("rb") if content is None else io.BytesIO(content) as stream,
-        Image.open(stream) as picture,
-    ):
-        if picture.format == "EPS":  # Whatever the file is called, Pillow would have Ghostscript run it.
-            raise InputError(f"{path} is PostScript, which is a program: save it as SVG or PNG")
+def open_upright(path: PathLike, content: bytes | None = None, *, page: int = 1) -> Image.Image:
+    """Decode a page of a file, or of its `content` if that is at hand. Values stay as they are stored."""
+    with _opened(path, content) as picture:
+        pages = _pages_in(picture)
+        if page > len(pages):
+            raise InputError(f"{path} has no page {page}: its pages run from 1 to {len(pages)}")
+        if picture.format == "TIFF":
+            picture.seek(pages[page - 1])
         return upright(picture, str(path))
+
+
+def tiff_pages(path: PathLike) -> list[int]:
+    """Which of a TIFF's pictures are pages, and not thumbnails, overviews or masks. None is decoded."""
+    with _opened(path) as picture:
+        return _pages_in(picture)
+
+
+@contextmanager
+def _opened(path: PathLike, content: bytes | None = None) -> Iterator[Image.Image]:
+    # A stream, since Pillow maps a named, uncompressed TIFF to memory, and then scrambles a turned one.
+    with naming(str(path)), Path(path).open("rb") if content is None else io.BytesIO(content) as stream:
+        header = stream.read(16)
+        is_canon_raw = header.startswith(b"II*\0") and header[_CANON_RAW[0]] == _CANON_RAW[1]
+        if is_canon_raw or Path(path).suffix.lower() in RAW_SUFFIXES:
+            raise InputError(f"{path} {_RAW_ADVICE}")
+        if header[_BRAND] in _HEIC_BRANDS:  # Phones also write it under the name .jpg.
+            _register_heic(path)
+        with Image.open(stream) as picture:
+            if picture.format == "EPS":  # Whatever the file is called, Pillow would have Ghostscript run it.
+                raise InputError(f"{path} is PostScript, which is a program: save it as PDF, SVG or PNG")
+            if isinstance(picture, TiffImageFile) and _is_raw(picture):
+                raise InputError(f"{path} {_RAW_ADVICE}")
+            yield picture
+
+
+def _is_raw(tiff: TiffImageFile) -> bool:
+    """A camera's TIFF starts with a preview, and keeps the sensor's data in a directory below that."""
+    is_preview = tiff.tag_v2.get(_NEW_SUBFILE_TYPE, 0) & 1
+    return _DNG_VERSION in tiff.tag_v2 or bool(is_preview and _SUB_IFDS in tiff.tag_v2)
+
+
+def _pages_in(picture: Image.Image) -> list[int]:
+    if not isinstance(picture, TiffImageFile):
+        return [0]
+    pages = []
+    with suppress(EOFError):
+        for index in itertools.count():
+            with suppress(SyntaxError):  # Pillow reads the tags even of a picture that it cannot decode.
+                picture.seek(index)
+            if not picture.tag_v2.get(_NEW_SUBFILE_TYPE, 0) & _NO_PAGE:
+                pages.append(index)
+    picture.seek(0)
+    return pages or [0]
+
+
+def _register_heic(path: PathLike) -> None:
+    try:
+        import pi_heif
+    except ModuleNotFoundError as error:
+        if "HEIF" in Image.OPEN or Path(path).suffix.lower() == ".avif":  # Another decoder may read it.
+            return
+        raise InputError(
+            str(MissingExtraError(f"{path} is HEIC, and no decoder is installed. It", "heic"))
+        ) from error
+    if "HEIF" not in Image.OPEN:
+        pi_heif.register_heif_opener()
 
 
 def upright(picture: Image.Image, name: str) -> Image.Image:
@@ -111,5 +172,5 @@ def naming(name: str) -> Iterator[None]:
     except UnidentifiedImageError as error:
         cause = _UNDECODED.get(Path(name).suffix.lower(), "is not a known picture format")
         raise InputError(f"{name} {cause}") from error
-    except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
+    except (OSError, ValueError, TypeError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from error

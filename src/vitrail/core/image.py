@@ -1,6 +1,7 @@
 """The boundary for pictures: whatever users bring becomes upright 8-bit sRGB in one layout."""
 
 import os
+from pathlib import Path
 from typing import TypeAlias
 
 import cv2
@@ -11,8 +12,9 @@ from vitrail.core.arrays import Array, contiguous
 from vitrail.core.decoding import check_size, in_srgb, naming, open_upright, upright
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
+from vitrail.core.pages import Page, one_picture
 
-ImageLike: TypeAlias = PathLike | Image.Image | Array
+ImageLike: TypeAlias = PathLike | Page | Image.Image | Array
 
 
 def as_rgb(image: ImageLike) -> Array:
@@ -55,6 +57,10 @@ def _pixels(image: ImageLike) -> Array:
         with naming(name):
             return _from_pillow(upright(image, name), name)
     if isinstance(image, str | os.PathLike):
+        image = one_picture(Path(image))
+    if isinstance(image, Page):
+        return _from_pillow(image.decoded(), str(image))
+    if isinstance(image, Path):
         return _from_pillow(open_upright(image), str(image))
     raise InputError(f"a picture is a path, a Pillow image or an RGB array, not a {type(image).__name__}")
 

@@ -22,6 +22,8 @@ Stored = TypeVar("Stored")
 
 def save(path: PathLike, kind: str, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     """Write JSON-ready `fields` and numeric or string `arrays` as a file of this `kind`, atomically."""
+    if (earlier := kind_of(path)) not in (None, kind):
+        raise InputError(f"{path} holds a {earlier}, which a {kind} must not replace: give another name")
     header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "fields": fields, "arrays": list(arrays)})
     _check_size(path, len(header) + sum(array.nbytes + _ARRAY_HEADER_BYTES for array in arrays.values()))
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -29,6 +31,16 @@ def save(path: PathLike, kind: str, fields: Mapping[str, Any], arrays: Mapping[s
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+
+
+def kind_of(path: PathLike) -> str | None:
+    """The kind of one of vitrail's files, such as "library"; None for any other file, or for none."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, archive.getinfo(_HEADER).file_size)
+            return str(json.loads(archive.read(_HEADER))["kind"])
+    except Exception:  # zipfile has a dozen ways to say that a file is no sound archive.
+        return None
 
 
 def load(path: PathLike, kind: str, build: Callable[[dict[str, Any], dict[str, Array]], Stored]) -> Stored:

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
@@ -26,6 +27,7 @@ MIN_DISPARITY = 1e-3  # Pixels. Below this, a point lies at infinity.
 LEAST_MILLIMETRES = 20  # Below this, a baseline could as well be in centimetres or chessboard squares.
 
 
+@checked_keywords
 @dataclass(frozen=True)
 class Camera:
     """Focal lengths and principal point in pixels. Of a stereo pair, they are the rectified left camera's.
@@ -73,6 +75,7 @@ class Camera:
             raise InputError(f"OpenCV has no distortion model of {len(self.distortion)} coefficients")
 
     @classmethod
+    @checked_keywords
     def from_file(cls, *paths: PathLike, baseline_unit: Unit | None = None) -> "Camera":
         """Read an OpenCV, ROS, Middlebury, KITTI or JSON calibration, from one file or a pair.
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, replacing
@@ -16,6 +17,7 @@ PNG_OUTSIDE = 0xFFFF
 _HIGHEST = {".png": PNG_OUTSIDE - 1, ".tif": 2**31 - 1, ".tiff": 2**31 - 1, ".npy": 2**31 - 1}
 
 
+@checked_keywords
 def write_labels(path: PathLike, labels: ArrayLike) -> None:
     """Write a label map, or refuse if the format would lose any label.
 
@@ -43,6 +45,7 @@ def write_labels(path: PathLike, labels: ArrayLike) -> None:
             Image.fromarray(values).save(draft, compression="tiff_adobe_deflate")
 
 
+@checked_keywords
 def read_labels(path: PathLike) -> Array:
     """Read a label map.
 

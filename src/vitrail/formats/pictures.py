@@ -3,17 +3,19 @@
 from pathlib import Path
 
 import cv2
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from vitrail.core.arrays import Array
-from vitrail.core.decoding import turn_of
+from vitrail.core.decoding import SOFTWARE, turn_of
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, replacing
-from vitrail.core.image import shrunk
+from vitrail.core.image import ImageLike, shrunk
+from vitrail.core.pages import Page
 
 NOTEBOOK_SIDE = 1024  # pixels
 SAVED_QUALITY = 92  # of JPEG
 DATA_SET_QUALITY = 95
+MAX_JPEG_SIDE = 65_500  # pixels
 PNG_COMPRESSION = 2  # Higher levels take several times as long, for little.
 _PLAIN_FORMATS = {".jpg": ("JPEG", "MPO"), ".jpeg": ("JPEG", "MPO"), ".png": ("PNG",)}
 
@@ -22,6 +24,14 @@ def save_picture(path: PathLike, pixels: Array) -> None:
     """Write an array in the format that the suffix names, atomically."""
     with replacing(path) as draft:
         Image.fromarray(pixels).save(draft, quality=SAVED_QUALITY, compress_level=PNG_COMPRESSION)
+
+
+def save_drawing(path: PathLike, pixels: Array) -> None:
+    """Write a PNG that names vitrail as its maker, so that a later run knows that it may replace it."""
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Software", SOFTWARE)
+    with replacing(path) as draft:
+        Image.fromarray(pixels).save(draft, "PNG", compress_level=PNG_COMPRESSION, pnginfo=notes)
 
 
 def encoded(pixels: Array, kind: str, quality: int = 90) -> bytes:
@@ -43,12 +53,14 @@ def for_notebook(rgb: Array) -> bytes:
     return encoded(shrunk(rgb, NOTEBOOK_SIDE), "PNG")
 
 
-def plain_copy(path: Path | None, rgb: Array) -> tuple[str, bytes]:
+def plain_copy(original: ImageLike, rgb: Array) -> tuple[str, bytes]:
     """The suffix and bytes of a picture for a data set, which every reader will see as `rgb`.
 
-    That is the file itself, unless it is turned by EXIF or is no ordinary JPEG or PNG. A frame has no path.
+    That is the file itself, unless it is turned by EXIF or is no ordinary JPEG or PNG.
     """
-    if path is not None:
+    if isinstance(original, Page):
+        return ".png", encoded(rgb, "PNG")
+    if isinstance(path := original, Path):
         with Image.open(path) as picture:
             upright = turn_of(picture) is None
             plain = picture.mode in ("RGB", "L") and not picture.has_transparency_data

@@ -4,12 +4,13 @@ import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any, TextIO, TypeAlias
 
 Record: TypeAlias = dict[str, Any]  # what `json` can write
 Writer: TypeAlias = Callable[[Record], None]
 
-DETECTION_COLUMNS = ("source", "frame", "time", "track", "name", "confidence", "x0", "y0", "x1", "y1")
+DETECTION_COLUMNS = ("source", "frame", "time", "track", "name", "confidence", "x0", "y0", "x1", "y1", "page")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -27,7 +28,9 @@ def detection_csv(stream: TextIO) -> Iterator[Writer]:
     def write(record: Record) -> None:
         for found in record["detections"]:
             place = record["source"], record.get("frame"), record.get("time"), found.get("track")
-            write_row([*place, found["name"], *rounded(found["confidence"], found["xyxy"])])
+            write_row(
+                [*place, found["name"], *rounded(found["confidence"], found["xyxy"]), record.get("page")]
+            )
 
     yield write
 
@@ -39,7 +42,8 @@ def rounded(confidence: float, xyxy: Iterable[float]) -> list[float]:
 
 def csv_rows(stream: TextIO, header: Sequence[str]) -> Callable[[Iterable[object]], None]:
     """Write a header, and return what writes a row. Text that looks like a formula gets an apostrophe."""
-    writer = csv.writer(stream)
+    # Before Python 3.13, a writer with another line end would leave a carriage return in a cell unquoted.
+    writer = csv.writer(SimpleNamespace(write=lambda line: stream.write(line.removesuffix("\r\n") + "\n")))
     writer.writerow(header)
     return lambda row: writer.writerow(map(_inert, row))
 

@@ -17,7 +17,7 @@ from vitrail.drawing.detections import annotated
 from vitrail.formats.pictures import NOTEBOOK_SIDE, encoded
 from vitrail.formats.results import Record
 
-ORIGIN = ("source", "page", "frame", "time")  # the fields that say where a picture came from
+ORIGIN = ("source", "page", "dpi", "frame", "time")  # the fields that say where a picture came from
 NAMED_IN_REPR = 8  # detections
 
 
@@ -151,6 +151,7 @@ class Detections:
         classes: Every name that was looked for.
         source: The file, in a batch.
         page: The page of a document, from 1.
+        dpi: The pixels to an inch at which that page was drawn, if it is a PDF's.
         frame: The frame of a video, from 0.
         time: That frame's time, in seconds.
 
@@ -169,6 +170,7 @@ class Detections:
     classes: Sequence[str] = field(default=(), kw_only=True)
     source: str | None = field(default=None, kw_only=True)
     page: int | None = field(default=None, kw_only=True)
+    dpi: float | None = field(default=None, kw_only=True)
     frame: int | None = field(default=None, kw_only=True)
     time: float | None = field(default=None, kw_only=True)
 
@@ -237,7 +239,9 @@ class Detections:
 
     def to_dict(self) -> Record:
         """One line of `vitrail find --format jsonl`, as `json` can write it."""
-        page = {} if self.page is None else {"page": self.page}
+        page = {
+            key: value for key, value in {"page": self.page, "dpi": self.dpi}.items() if value is not None
+        }
         moment = {} if self.frame is None else {"frame": self.frame, "time": self.time}
         size = {"width": int(self.size[0]), "height": int(self.size[1])}
         items = [item.to_dict() for item in self]

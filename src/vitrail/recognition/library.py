@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.files import PathLike
 from vitrail.core.image import ImageLike
+from vitrail.core.pages import Page
 from vitrail.core.parallel import thread_map
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.evaluation import Evaluation, photos_for, scored
@@ -28,6 +29,7 @@ from vitrail.recognition.sources import (
     models_from_annotations,
     models_in,
     read_model,
+    views_in,
 )
 from vitrail.recognition.streaming import find_all
 
@@ -63,7 +65,8 @@ class Library:
         pictures: list[tuple[str, Any]] = [
             (str(name), picture)
             for name, given in models.items()
-            for picture in (given if isinstance(given, list | tuple) else [given])
+            for entry in (given if isinstance(given, list | tuple) else [given])
+            for picture in views_in(cast(ImageLike, entry))
         ]
         if empty := set(map(str, models)) - {name for name, _ in pictures}:
             raise InputError(f"the class {min(empty)!r} has no picture")
@@ -158,6 +161,7 @@ class Library:
         pictures: ImageLike | Iterable[ImageLike],
         *,
         stride: int = 1,
+        dpi: float | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         on_error: Callable[[VitrailError], object] | None = None,
@@ -177,8 +181,9 @@ class Library:
         """Search many pictures, on all cores and in bounded memory.
 
         Args:
-            pictures: Any iterable of pictures, videos, folders and globs, or one of these. It may be endless.
+            pictures: Pictures, PDFs, videos, folders and globs: one, or any iterable, even an endless one.
             stride: Take every so many frames of a video.
+            dpi: The pixels to an inch at which PDF pages are drawn: 200, or less for a huge page.
             jobs: How many pictures to search at a time; None for one on each core.
             scheduler: The address of a Dask scheduler, whose workers do the work instead.
             on_error: Is given the error of each bad input, and the rest go on. Without it, that is raised.
@@ -200,6 +205,7 @@ class Library:
             pictures,
             options,
             stride=stride,
+            dpi=dpi,
             jobs=jobs,
             scheduler=scheduler,
             on_error=on_error,
@@ -251,7 +257,8 @@ class Library:
         with photos_for(self.names, annotations, images) as photos:
             paths = [photo.path for photo in photos]
             found = find_all(self._recogniser, paths, keeping_all, jobs=jobs, scheduler=scheduler)
-            return scored(zip(photos, found, strict=True), min_confidence)
+            labelled = (each for each in found if each.page in (None, 1))  # Labels belong to a first page.
+            return scored(zip(photos, labelled, strict=True), min_confidence)
 
     @checked_keywords
     def explain(
@@ -355,6 +362,8 @@ def library_of(models: ImageLike | NamedPictures | Library) -> Library:
         return models
     if isinstance(models, Mapping):
         return Library(models)
+    if isinstance(models, Page):
+        return Library({Path(models.path).stem: models})
     if not isinstance(models, str | os.PathLike):
         return Library({UNNAMED: models})
     path = Path(models)
@@ -380,5 +389,5 @@ def _stored_models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str
 
 
 def _model(name: str, picture: ImageLike) -> Model:
-    source = str(picture) if isinstance(picture, str | os.PathLike) else f"the picture of {name!r}"
+    source = str(picture) if isinstance(picture, str | os.PathLike | Page) else f"the picture of {name!r}"
     return prepare(name, read_model(picture), source)

@@ -3,7 +3,9 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.pages import Page, one_picture
 from vitrail.core.parallel import ParallelMap, thread_map
 from vitrail.recognition.detections import Detection, Detections
 from vitrail.recognition.features.outlines import outlines_of_labels
@@ -73,14 +76,18 @@ class Recogniser:
 
     def find(self, image: ImageLike, options: Options) -> Detections:
         """The objects in a picture."""
-        picture = as_rgb(image)
+        source = one_picture(Path(image)) if isinstance(image, str | os.PathLike) else image
+        picture = as_rgb(source)
         with thread_map(options.threads) as parallel_map:
             models, query, outlines, origin = self.set_up(picture, options, parallel_map)
             outcome = search(query, outlines)
         found = detections_of(outcome, models, query.catalogue, origin, picture, options.min_confidence)
         items = tuple(self._simplest(self._unflipped(item), query.limits) for item in found)
-        kept = image if isinstance(image, str | os.PathLike) else picture.copy()  # The caller may reuse it.
-        return Detections(items, (picture.shape[1], picture.shape[0]), picture=kept, classes=list(self.names))
+        kept = image if isinstance(image, str | os.PathLike | Page) else picture.copy()  # It may be reused.
+        result = Detections(
+            items, (picture.shape[1], picture.shape[0]), picture=kept, classes=list(self.names)
+        )
+        return replace(result, page=source.number, dpi=source.dpi) if isinstance(source, Page) else result
 
     def _sought(self, models: tuple[Model, ...]) -> Sought:
         with thread_map(None) as parallel_map:

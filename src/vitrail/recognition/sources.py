@@ -1,24 +1,27 @@
-"""Where model pictures come from: folders, SVG drawings, and objects cut from photos."""
+"""Where model pictures come from: folders, SVG and PDF drawings, and objects cut from photos."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from vitrail.batch.inputs import pictures_in
 from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
-from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, files_in
 from vitrail.core.image import ImageLike, as_rgba
+from vitrail.core.pages import Page, pages_of
+from vitrail.core.pdf import is_pdf, render_drawing
+from vitrail.core.suffixes import PDF_SUFFIXES, PICTURE_SUFFIXES
 from vitrail.formats.annotations.coco import coco_photos
 from vitrail.formats.annotations.labelme import is_labelme, labelme_photo
 from vitrail.formats.annotations.photos import Labelled, Photo, class_name, read_json
 from vitrail.formats.svg import SVG_SUFFIXES, render_svg
 from vitrail.recognition.options import Box, window_of
 
-MODEL_SUFFIXES = PICTURE_SUFFIXES | SVG_SUFFIXES
+MODEL_SUFFIXES = PICTURE_SUFFIXES | PDF_SUFFIXES | SVG_SUFFIXES
 VIEWS_PER_CLASS = 5  # A data set has thousands, and each one costs time in every search.
 MIN_CUT_SIDE = 12  # pixels
 
@@ -32,7 +35,7 @@ def models_in(folder: PathLike) -> dict[str, list[ImageLike]]:
         raise InputError(f"{folder} is not a folder of model pictures")
     classes: dict[str, list[ImageLike]] = {}
     labelled = []
-    for path in files_in(folder, MODEL_SUFFIXES):
+    for path in pictures_in(Path(folder), MODEL_SUFFIXES):
         beside = path.with_suffix(".json")
         parts = path.relative_to(folder).parts
         if beside.is_file() and is_labelme(content := read_json(beside)):
@@ -47,8 +50,16 @@ def models_in(folder: PathLike) -> dict[str, list[ImageLike]]:
     return classes
 
 
+def views_in(picture: ImageLike) -> Sequence[ImageLike]:
+    """The views of a class that one picture gives: each page of a file that has pages, or else itself."""
+    pages = pages_of(Path(picture)) if isinstance(picture, str | os.PathLike) else []
+    return pages or [picture]
+
+
 def read_model(picture: ImageLike) -> Array:
-    """A model's picture as RGBA."""
+    """A model's picture as RGBA. That of a PDF's page is what the page shows, without the paper."""
+    if isinstance(picture, Page) and is_pdf(Path(picture.path)):
+        return as_rgba(render_drawing(Path(picture.path), picture.number))
     drawn = isinstance(picture, str | os.PathLike) and Path(picture).suffix.lower() in SVG_SUFFIXES
     return as_rgba(render_svg(str(picture)) if drawn else picture)
 
@@ -58,7 +69,7 @@ def cut(photo: ImageLike, box: Box) -> Array:
     """Cut a model's picture from a photo.
 
     Args:
-        photo: A path, a Pillow image or an RGB(A) array.
+        photo: A path, a `Page`, a Pillow image or an RGB(A) array.
         box: x0, y0, x1, y1, in the upright photo.
 
     Returns:
@@ -68,8 +79,8 @@ def cut(photo: ImageLike, box: Box) -> Array:
     >>> cut(samples.scene(), (30, 60, 110, 150)).shape
     (90, 80, 4)
     """
-    pixels = read_model(photo)
-    name = str(photo) if isinstance(photo, str | os.PathLike) else "the photo"
+    pixels = as_rgba(photo) if isinstance(photo, Page) else read_model(photo)
+    name = str(photo) if isinstance(photo, str | os.PathLike | Page) else "the photo"
     return pixels[window_of(box, pixels, name)].copy()
 
 

@@ -15,6 +15,7 @@ from vitrail.batch.inputs import Outcome, WorkItem, check_stride, listed, work_i
 from vitrail.batch.scheduling import check_jobs, in_order
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.pages import Page, check_dpi
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.options import Options
 from vitrail.recognition.recogniser import Recogniser
@@ -26,19 +27,21 @@ def find_all(
     options: Options,
     *,
     stride: int = 1,
+    dpi: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     on_error: Callable[[VitrailError], object] | None = None,
 ) -> Iterator[Detections]:
     """The detections of each picture and frame, as `Library.find_all` describes."""
     check_stride(stride)
+    check_dpi(dpi)
     check_jobs(jobs)
     recogniser.sought(options)  # built once, and not by every worker
-    lone = isinstance(pictures, str | os.PathLike | Image.Image) or (
+    lone = isinstance(pictures, str | os.PathLike | Page | Image.Image) or (
         isinstance(pictures, np.ndarray) and pictures.ndim < 4
     )
     given: Any = [pictures] if lone else pictures
-    plan = itertools.chain.from_iterable(_steps(picture, stride) for picture in given)
+    plan = itertools.chain.from_iterable(_steps(picture, stride, dpi) for picture in given)
     outcomes = in_order(Finder(recogniser, options), plan, jobs=jobs, scheduler=scheduler)
     return _values(outcomes, on_error)
 
@@ -66,17 +69,22 @@ class Finder:
     def __call__(self, item: WorkItem) -> Detections:
         return replace(
             self.recogniser.find(item.picture, self.options),
-            picture=item.picture if isinstance(item.picture, Path) else None,
+            picture=item.picture if isinstance(item.picture, Path | Page) else None,
             source=item.source or None,
+            page=item.page,
+            dpi=item.dpi,
             frame=item.frame,
             time=item.time,
         )
 
 
-def _steps(picture: ImageLike, stride: int) -> Iterator[WorkItem | Outcome]:
+def _steps(picture: ImageLike, stride: int, dpi: float | None) -> Iterator[WorkItem | Outcome]:
     if isinstance(picture, str | os.PathLike):
         for source in listed([picture]):
-            yield from work_items_of(source, stride)
+            yield from work_items_of(source, stride, dpi)
+        return
+    if isinstance(picture, Page):
+        yield WorkItem(str(picture.path), picture, page=picture.number, dpi=picture.dpi)
         return
     try:
         yield WorkItem("", as_rgb(picture).copy())  # A camera may fill the same array again while this waits.

@@ -33,7 +33,8 @@ const colourOf = (name) => `rgb(${classes.get(name).colour})`;
 const modelTile = (index) => `data:image/png;base64,${summary.tiles[index]}`;
 const jpeg = (data) => `data:image/jpeg;base64,${data}`;
 const placeOf = (picture) =>
-  picture.source.slice(folder.length) + ("frame" in picture ? `, frame ${picture.frame} (${picture.time.toFixed(1)} s)` : "");
+  picture.source.slice(folder.length) + ("frame" in picture ? `, frame ${picture.frame} (${picture.time.toFixed(1)} s)` : "") +
+  ("page" in picture ? `, page ${picture.page}` : "");
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);

@@ -38,9 +38,10 @@ def classify(
         stream = sys.stdout
         agreed = Counter[bool]()
         if job.folder:
-            stream = stack.enter_context(stack.enter_context(job.folder.writing("classes.jsonl")).open("w"))
+            draft = stack.enter_context(job.folder.writing("classes.jsonl"))
+            stream = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
         write = stack.enter_context(json_lines(stream))
-        for outcome in job.results(job.batch(task, recipe)):
+        for outcome in job.results(job.batch("classify", task, recipe)):
             for record in outcome.value["results"]:
                 write(outcome.item.origin | record)
                 if "stated" in record:

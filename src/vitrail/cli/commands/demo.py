@@ -1,7 +1,9 @@
 """`vitrail demo`."""
 
+import tempfile
 from pathlib import Path
 
+from vitrail.cli.options import DEMO_FOLDER
 from vitrail.cli.run.compiling import announce_compilation
 
 WIDTH = 1100
@@ -18,7 +20,7 @@ PLACED = (
 )
 
 
-def demo(*, out: Path = Path("vitrail-demo"), stereo: bool = False) -> None:
+def demo(*, out: Path = DEMO_FOLDER, stereo: bool = False) -> None:
     """Draw some models and a cluttered scene, and find the models in it.
 
     Args:
@@ -31,6 +33,8 @@ def demo(*, out: Path = Path("vitrail-demo"), stereo: bool = False) -> None:
 
         return stereo_demo(out)
 
+    from vitrail.batch.output.folder import output_folder
+    from vitrail.cli.run.job import contents_of
     from vitrail.drawing import samples
     from vitrail.formats.pictures import save_picture
     from vitrail.recognition.library import Library
@@ -41,13 +45,17 @@ def demo(*, out: Path = Path("vitrail-demo"), stereo: bool = False) -> None:
         scene = samples.pasted(
             scene, models[name], samples.pose_of(models[name], centre, size, angle, slant), light
         )
-    for name, model in models.items():
-        save_picture(out / "models" / f"{name}.png", model)
-    save_picture(out / "scene.jpg", scene)
+    with tempfile.TemporaryDirectory() as scratch, output_folder(out) as folder:
+        for name, model in models.items():
+            save_picture(Path(scratch, "models", f"{name}.png"), model)
+        save_picture(Path(scratch, "scene.jpg"), scene)
+        found = Library(models).find(Path(scratch, "scene.jpg"))
+        save_picture(Path(scratch, "found.jpg"), found.draw())
+        files = contents_of(Path(scratch))
+        if all((out / name).is_file() for name in files):  # as version 0.1.0 left them, without a journal
+            folder.take_over(files)
+        folder.write(files)
 
-    found = Library(models).find(out / "scene.jpg")
-
-    save_picture(out / "found.jpg", found.draw())
     print(f"Found {len(found)} of the {len(PLACED)} objects in {out / 'scene.jpg'}:")
     for item in found:
         box = ", ".join(f"{side:.0f}" for side in item.xyxy)

@@ -18,6 +18,7 @@ def find(
     report: Annotated[list[Path] | None, Parameter(consume_multiple=(0, 1))] = None,
     annotate: bool = True,
     box: tuple[float, float, float, float] | None = None,
+    page: int | None = None,
     save: Path | None = None,
     searching: Searching = SEARCHING,
     running: Running = RUNNING,
@@ -26,12 +27,13 @@ def find(
 
     Args:
         models: A folder of model pictures, one picture, a COCO or LabelMe file, or a saved library.
-        inputs: Pictures, videos, folders and globs.
+        inputs: Pictures, PDFs, videos, folders and globs.
         out: The folder for results and annotated pictures. With it, a run that was stopped goes on.
         format: Write this for programs, instead of a table for people. It is printed if there is no --out.
         report: Write an HTML page to check the results in: this file, or report.html under --out.
         annotate: Whether to write annotated pictures and videos under --out.
         box: Cut the model from this box of the MODELS photo: X0 Y0 X1 Y1.
+        page: Take the model from this page of MODELS, if that is a PDF or TIFF.
         save: Write the library to this file, which can stand for MODELS later.
     """
     if not inputs and save is None:
@@ -43,16 +45,21 @@ def find(
     if report and report[0].suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report takes a file that ends in .html, not {report[0]}")
 
+    from vitrail.batch.output.named_files import check_replaceable
     from vitrail.cli.run.job import job_over
     from vitrail.cli.tasks.find_outputs import Wanted, find_in, save_library
     from vitrail.cli.tasks.find_task import checked, library_from
 
+    if save:
+        check_replaceable(save, "library", "--save")
+    if report:
+        check_replaceable(report[0], "report", "--report")
     options = checked(searching)
     if not inputs and save:
-        save_library(library_from(models, box), save)
+        save_library(library_from(models, box, page, running.dpi), save)
         return
     with job_over(inputs, out, running) as job:
-        library = library_from(models, box)
+        library = library_from(models, box, page, running.dpi)
         if save:
             save_library(library, save)
         wanted = Wanted(format, annotate, report is not None, report[0] if report else None)

@@ -53,9 +53,8 @@ def group(
         raise InputError("give exactly one of --depth, --right and --disparity")
     if depth_unit and not depth:
         raise InputError("--depth-unit is the unit of --depth: for a stereo pair, use --baseline-unit")
+    from vitrail.cli.run.job import one_result
     from vitrail.cli.tasks.depth_files import (
-        MATCH_FILES,
-        SCENE_FILES,
         targets,
         unit_in,
         write_match,
@@ -69,8 +68,6 @@ def group(
 
     announce_compilation()
     camera = calibration_files(camera, spare)
-    endings = [*SCENE_FILES, *(MATCH_FILES if right else ())]
-    paths = targets(out, colour, endings, [colour, depth, right, disparity, regions, *camera])
     calibrated = Camera.from_file(*camera, baseline_unit=unit_in(baseline_unit))
     picture = as_rgb(colour)
     options: dict[str, Any] = {
@@ -79,15 +76,19 @@ def group(
         "min_pixels": min_pixels,
         "method": method,
     }
-    if right:
-        calibrated.check_baseline()
-        match = match_stereo(picture, right, max_disparity, min_disparity=min_disparity, camera=calibrated)
-        scene = grouping.group(match.left, match.depth(measured_only=True), calibrated, **options)
-        write_match(match, paths)
-    elif disparity:
-        metres = calibrated.depth(as_disparity(disparity, picture.shape, disparity_scale))
-        scene = grouping.group(picture, metres, calibrated, **options)
-    elif depth:
-        scene = grouping.group(picture, depth, calibrated, depth_unit=unit_in(depth_unit), **options)
-    write_scene(scene, paths)
-    print(f"Wrote {out / colour.stem}.*")
+    with one_result(out, "group", colour, [depth, right, disparity, regions, *camera]) as (scratch, stem):
+        paths = targets(scratch, stem)
+        if right:
+            calibrated.check_baseline()
+            match = match_stereo(
+                picture, right, max_disparity, min_disparity=min_disparity, camera=calibrated
+            )
+            scene = grouping.group(match.left, match.depth(measured_only=True), calibrated, **options)
+            write_match(match, paths)
+        elif disparity:
+            metres = calibrated.depth(as_disparity(disparity, picture.shape, disparity_scale))
+            scene = grouping.group(picture, metres, calibrated, **options)
+        elif depth:
+            scene = grouping.group(picture, depth, calibrated, depth_unit=unit_in(depth_unit), **options)
+        write_scene(scene, paths)
+    print(f"Wrote {out / stem}.*")

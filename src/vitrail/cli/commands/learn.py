@@ -34,10 +34,11 @@ def learn(
         y_up: Draw with y growing upwards, as in a plot.
         seed: Fixes the order in which auto takes the graphs.
     """
-    from vitrail.core.decoding import PICTURE_SUFFIXES
+    from vitrail.batch.output.named_files import check_replaceable
+    from vitrail.core.suffixes import PICTURE_SUFFIXES
     from vitrail.drawing.graphs import sheet
     from vitrail.formats.graphs.graph_files import holds_graphs
-    from vitrail.formats.pictures import save_picture
+    from vitrail.formats.pictures import save_drawing
     from vitrail.prototypes.classifier import PrototypeClassifier
     from vitrail.prototypes.extract.examples import examples_in
 
@@ -47,6 +48,9 @@ def learn(
         )
     if draw and (draw.suffix.lower() != ".png" or draw.resolve().is_relative_to(data.resolve())):
         raise InputError(f"--draw {draw} must be a .png file outside {data}")
+    check_replaceable(out, "classifier", "--out")
+    if draw:
+        check_replaceable(draw, "drawing", "--draw")
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, not {seed}")
     announce_compilation()
@@ -56,4 +60,4 @@ def learn(
     print(f"Learned {len(classifier.classes_)} classes from {len(graphs)} graphs: {out}")
     if draw:
         drawn = list(classifier.prototypes_.items())[:MAX_DRAWN]
-        save_picture(draw, sheet([own[0].draw(title=name, y_up=y_up) for name, own in drawn]))
+        save_drawing(draw, sheet([own[0].draw(title=name, y_up=y_up) for name, own in drawn]))

@@ -58,5 +58,5 @@ def segment(
     options = checked_options(method, min_size=min_size, connectivity=connectivity, seed=seed, **given)
     task = SegmentTask({"method": method, **options}, labels, graph, mask and mask.absolute())
     with job_over(inputs, out, running) as job:
-        for outcome in job.results(job.batch(task, task.recipe())):
+        for outcome in job.results(job.batch("segment", task, task.recipe())):
             print(f"{place_of(outcome.item)}: {counted(outcome.value['regions'], 'region')}")

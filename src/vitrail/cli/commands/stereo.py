@@ -28,15 +28,15 @@ def stereo(
         max_disparity: The greatest disparity in pixels. By default it is found from the pair.
         min_disparity: The least, 0 by default. Give a negative one for cameras that converge.
     """
-    from vitrail.cli.tasks.depth_files import MATCH_FILES, targets, unit_in, write_match
+    from vitrail.cli.run.job import one_result
+    from vitrail.cli.tasks.depth_files import targets, unit_in, write_match
     from vitrail.depth.camera import Camera
     from vitrail.depth.stereo.disparity import match_stereo
 
     announce_compilation()
     camera = calibration_files(camera, spare)
-    paths = targets(out, left, MATCH_FILES, [left, right, *camera])
     calibrated = Camera.from_file(*camera, baseline_unit=unit_in(baseline_unit)) if camera else None
-    write_match(
-        match_stereo(left, right, max_disparity, min_disparity=min_disparity, camera=calibrated), paths
-    )
-    print(f"Wrote {out / left.stem}.*")
+    with one_result(out, "stereo", left, [right, *camera]) as (scratch, stem):
+        match = match_stereo(left, right, max_disparity, min_disparity=min_disparity, camera=calibrated)
+        write_match(match, targets(scratch, stem))
+    print(f"Wrote {out / stem}.*")

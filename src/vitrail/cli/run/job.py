@@ -1,24 +1,26 @@
 """What every command that takes pictures does around its task: inputs, progress, failures and resuming."""
 
-import io
 import os
 import sys
+import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 import cv2
 
-from vitrail.batch.folder import Folder, output_folder
 from vitrail.batch.inputs import IsBundle, Outcome, WorkItem, check_stride, listed
+from vitrail.batch.output.folder import Folder, Slot, output_folder
 from vitrail.batch.resuming import Batch, Product
 from vitrail.batch.scheduling import check_jobs
 from vitrail.batch.video import is_video
 from vitrail.cli.options import Running
 from vitrail.cli.run.compiling import announce_compilation
 from vitrail.core.errors import InputError, VitrailError
+from vitrail.core.pages import check_dpi, pages_of
 
 LOG_SECONDS = 30  # between lines of progress, where standard error is no terminal
 
@@ -45,20 +47,13 @@ class Job:
     @property
     def threads(self) -> int | None:
         """For the work on one picture, which has the cores to itself only if it is alone."""
-        alone = len(self.files) == 1 and not is_video(Path(self.files[0]))
+        first = Path(self.files[0])
+        alone = len(self.files) == 1 and not is_video(first) and not _has_several_pages(first)
         return self.running.jobs if alone else 1
 
-    def batch(self, task: Callable[[WorkItem], Product], recipe: object) -> Batch:
+    def batch(self, command: str, task: Callable[[WorkItem], Product], recipe: object) -> Batch:
         """The task as this job runs it. `recipe` is what its product depends on, but the picture."""
-        return Batch(
-            task,
-            recipe,
-            self.folder,
-            self.running.stride,
-            self.running.jobs,
-            self.running.scheduler,
-            self._is_bundle,
-        )
+        return Batch(command, task, recipe, self.folder, **asdict(self.running), is_bundle=self._is_bundle)
 
     def results(self, batch: Batch) -> Iterator[Outcome]:
         """The outcomes that succeed, in order. The others are named on standard error."""
@@ -94,7 +89,8 @@ def job_over(
     """Yield the job for files, folders and globs. Then sum it up, and exit with 1 if any of it failed."""
     check_stride(running.stride)
     check_jobs(running.jobs)
-    files = listed(inputs, is_bundle)
+    check_dpi(running.dpi)
+    files = listed(inputs, is_bundle, lambda line: print(f"vitrail: {line}", file=sys.stderr))
     start = time.monotonic()
     if not any(
         path.exists() and (not path.is_dir() or (is_bundle and is_bundle(path))) for path in map(Path, files)
@@ -105,13 +101,12 @@ def job_over(
             f"there are no {'pictures or graphs' if is_bundle else 'pictures'} in {names}"
             + ": no such file or folder" * missing
         )
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     announce_compilation()
     with ExitStack() as stack:
         folder = None if out is None else stack.enter_context(output_folder(out))
-        if folder is not None:  # Where the folder lies among the inputs, earlier outputs are not new inputs.
-            files = [file for file in files if not folder.wrote(file)] or files
+        if folder is not None:  # A shell's `*` names the folder's own outputs too, and they are no inputs.
+            files = [file for file in files if not folder.owns(folder.name_of(file) or "")] or files
+            folder.protect(files)
         job = Job(files, folder, running, is_bundle, stack)
         yield job
     remarks = {"reused": "from an earlier run", "failed": "failed"}
@@ -121,6 +116,29 @@ def job_over(
     print(f"vitrail: {done}" + (f"; results are in {out}" if out else ""), file=sys.stderr)
     if job.tally["failed"]:
         sys.exit(1)
+
+
+@contextmanager
+def one_result(
+    out: Path, command: str, source: Path, other_inputs: Iterable[Path | None] = (), page: int | None = None
+) -> Iterator[tuple[Path, str]]:
+    """For a command of one input: yield a scratch folder, and the stem that its files' names start with.
+
+    If the block succeeds, all that it wrote there moves into `out` as one result. See `Folder`.
+    """
+    if not source.is_file():
+        raise InputError(f"{source} does not exist, or is no file")
+    with output_folder(out) as folder, tempfile.TemporaryDirectory() as scratch:
+        folder.protect(filter(None, [source, *other_inputs]))
+        stem = folder.stem(str(source), page=page)
+        yield Path(scratch), stem
+        folder.keep(Slot(command, str(source), stem), "", None, contents_of(Path(scratch)))
+
+
+def contents_of(scratch: Path) -> dict[str, bytes]:
+    """The bytes of every file in a scratch folder, by its path there, as `Folder` and `Product` take them."""
+    files = (path for path in sorted(scratch.rglob("*")) if path.is_file())
+    return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in files}
 
 
 def counted(number: int, noun: str) -> str:
@@ -134,8 +152,16 @@ def printable(text: str) -> str:
 
 
 def place_of(item: WorkItem) -> str:
-    """A work item's file, and its frame if it has one."""
-    return printable(item.source) + ("" if item.frame is None else f" frame {item.frame}")
+    """A work item's file, and its frame or page if it has one."""
+    parts = [f"{key} {item.origin[key]}" for key in ("frame", "page") if key in item.origin]
+    return " ".join([printable(item.source), *parts])
+
+
+def _has_several_pages(path: Path) -> bool:
+    try:
+        return len(pages_of(path)) > 1
+    except InputError:  # It fails in its turn.
+        return False
 
 
 @contextmanager

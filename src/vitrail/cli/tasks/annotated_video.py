@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from vitrail.batch.folder import Folder
 from vitrail.batch.hashes import hash_of
+from vitrail.batch.output.folder import Folder, Slot
 from vitrail.batch.resuming import Batch
 from vitrail.batch.video import Video, writing_video
 from vitrail.drawing.detections import annotated
@@ -21,20 +21,31 @@ def best_picture(folder: Folder, source: str, frame: int) -> str:
 
 def draw_video(folder: Folder, batch: Batch, source: str, last: int, tracks: Sequence[Track]) -> None:
     """Decode the video again, to write the frames that were searched, and each track's best as a picture."""
-    searched = batch.input_hash(source)
-    name = f"annotated/{folder.stem(source)}.mp4"
-    input_hash = hash_of(searched, batch.stride, last)
-    best = {track.best.frame: best_picture(folder, source, track.best.frame) for track in tracks}
-    if all(folder.is_current(file, input_hash) for file in (name, *best.values())):
+    searched = batch.result_hash(source)
+    slot = _slot(folder, source)
+    drawn = hash_of(searched, batch.stride, last)
+    if folder.recall(slot, drawn):
         return
+    name = f"annotated/{slot.stem}.mp4"
+    best = {track.best.frame: best_picture(folder, source, track.best.frame) for track in tracks}
     video = Video(Path(source))
     tracker = Tracker()
-    with folder.writing(name, input_hash) as draft, writing_video(draft, video.rate / batch.stride) as add:
+    with folder.writing(name, drawn) as draft, writing_video(draft, video.rate / batch.stride) as add:
         for number, time, picture in itertools.islice(video.frames(batch.stride), last // batch.stride + 1):
-            if record := folder.recall(folder.stem(source, number), searched):
+            if record := folder.recall(Slot(batch.command, source, folder.stem(source, number)), searched):
                 found = Detections.from_dict(record | {"frame": number, "time": time})
                 picture = annotated(picture, found, tracks=tracker.update(found))
             add(picture)
             if number in best:
-                with folder.writing(best[number], input_hash) as still:
+                with folder.writing(best[number], drawn) as still:
                     save_picture(still, picture)
+    folder.keep(slot, drawn, True, {}, written=[name, *best.values()])
+
+
+def retire_video(folder: Folder, source: str) -> None:
+    """Move away what an earlier run drew of a video that this run does not draw."""
+    folder.keep(_slot(folder, source), "", None, {})
+
+
+def _slot(folder: Folder, source: str) -> Slot:
+    return Slot("annotate", source, folder.stem(source))

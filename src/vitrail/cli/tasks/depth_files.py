@@ -1,6 +1,5 @@
 """What `vitrail stereo`, `vitrail group` and the stereo demo write and print."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -30,15 +29,9 @@ def unit_in(text: str | None) -> float | None:
         raise InputError(f"a unit is m, cm, mm or a positive number of metres, not {text!r}") from error
 
 
-def targets(
-    out: Path, picture: Path, endings: Iterable[str], inputs: Iterable[Path | None]
-) -> dict[str, Path]:
-    """The path of each file to write, named after the picture. None of them may be an input."""
-    paths = {ending: out / f"{picture.stem}.{ending}" for ending in endings}
-    for source in inputs:
-        if source and any(path.exists() and path.samefile(source) for path in paths.values()):
-            raise InputError(f"{source} would be overwritten: choose another --out")
-    return paths
+def targets(scratch: Path, stem: str) -> dict[str, Path]:
+    """The path of each file that may be written, by its ending."""
+    return {ending: scratch / f"{stem}.{ending}" for ending in (*MATCH_FILES, *SCENE_FILES)}
 
 
 def write_match(match: StereoMatch, paths: dict[str, Path]) -> None:

@@ -1,32 +1,35 @@
 """Where the results of `vitrail find` go."""
 
 import functools
+import hashlib
 import itertools
+import json
 import sys
-import zipfile
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from vitrail.batch.folder import Folder
 from vitrail.batch.inputs import Outcome
 from vitrail.batch.video import is_video
-from vitrail.cli.run.job import Job, counted
-from vitrail.cli.tasks.annotated_video import best_picture, draw_video
+from vitrail.cli.run.job import Job, counted, place_of
+from vitrail.cli.tasks.annotated_video import best_picture, draw_video, retire_video
+from vitrail.cli.tasks.data_sets import COCO_FILE, earlier_records, yolo_classes
 from vitrail.cli.tasks.find_task import FindTask
 from vitrail.cli.tasks.table import Table
 from vitrail.core.errors import InputError
 from vitrail.core.files import replacing
 from vitrail.formats.annotations.coco import coco_writer
-from vitrail.formats.annotations.yolo import data_yaml
 from vitrail.formats.results import Record, Writer, csv_rows, detection_csv, json_lines, rounded
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.library import Library
 from vitrail.recognition.tracking import Track, Tracker
 from vitrail.report.page import Report, reporting
 
-RESULT_FILES = {"csv": "detections.csv", "coco": "annotations.json"}
+RESULT_FILES = {"csv": "detections.csv", "coco": COCO_FILE}
+TABLES = ("detections.jsonl", "detections.csv", "tracks.csv")  # each holds the results of one run
+REPORTS = ("*.html", "*.htm")
+RESULT_FIELDS = ("source", "frame", "page", "detections")
 TRACK_COLUMNS = (
     *("source", "track", "name", "first_frame", "last_frame", "sightings"),
     *("best_frame", "time", "confidence", "x0", "y0", "x1", "y1", "picture"),
@@ -52,16 +55,17 @@ def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted)
         options=options,
         annotate=wanted.annotate and folder is not None,
         copy=folder is not None and (yolo or wanted.format == "coco"),
-        yolo_classes=_yolo_classes(folder, library.names, wanted.format) if folder and yolo else (),
+        yolo_classes=yolo_classes(folder, library.names, wanted.format) if folder and yolo else (),
         oriented=wanted.format == "yolo-obb",
         evidence=wanted.report,
     )
-    batch = job.batch(task, task.recipe())
+    batch = job.batch("find", task, task.recipe())
     with ExitStack() as stack:
         outputs = _Outputs(job, library, wanted, stack)
         for source, outcomes in itertools.groupby(job.results(batch), lambda outcome: outcome.item.source):
             if not is_video(Path(source)):
-                outputs.add_picture(next(outcomes))
+                for outcome in outcomes:
+                    outputs.add_picture(outcome)
                 continue
             tracker = Tracker()
             last = 0
@@ -73,13 +77,15 @@ def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted)
                     draw_video(folder, batch, source, last, tracker.tracks)
                 except InputError as error:
                     job.fail(source, error)
+            elif folder:
+                retire_video(folder, source)
             outputs.add_tracks(source, tracker.tracks)
+        outputs.add_outlived()
+    outputs.retire_outdated()
 
 
 def save_library(library: Library, path: Path) -> None:
-    """Write a library, unless a slip of the hand would put it in the place of a picture."""
-    if path.exists() and not (zipfile.is_zipfile(path) and zipfile.Path(path, "vitrail.json").exists()):
-        raise InputError(f"{path} exists and is no saved library: give --save another name")
+    """Write a library, and say so."""
     library.save(path)
     print(f"vitrail: saved {counted(len(library.models), 'model')} as {path}", file=sys.stderr)
 
@@ -93,6 +99,11 @@ class _Outputs:
         self.drawn = wanted.annotate
         self.table = None if wanted.format else stack.enter_context(Table(library.names))
         self.write: Writer = lambda record: None
+        self.written: list[str] = []
+        self.results_hash = hashlib.sha256()
+        self.earlier = earlier_records(self.folder) if self.folder and wanted.format == "coco" else {}
+        earlier_names = (found["name"] for record in self.earlier.values() for found in record["detections"])
+        classes = list(dict.fromkeys([*library.names, *earlier_names]))
         if self.folder or wanted.format:
             stream = (
                 self._file(RESULT_FILES.get(wanted.format or "", "detections.jsonl"))
@@ -101,7 +112,7 @@ class _Outputs:
             )
             writers: dict[str, Any] = {
                 "csv": detection_csv,
-                "coco": functools.partial(coco_writer, classes=library.names),
+                "coco": functools.partial(coco_writer, classes=classes),
             }
             self.write = stack.enter_context(writers.get(wanted.format or "", json_lines)(stream))
         self.write_track: Callable[[Iterable[object]], None] | None = None
@@ -109,11 +120,7 @@ class _Outputs:
             self.write_track = csv_rows(self._file("tracks.csv"), TRACK_COLUMNS)
         self.report: Report | None = None
         if wanted.report:
-            page = (
-                self.folder.writing("report.html")
-                if self.folder and not wanted.report_file
-                else replacing(wanted.report_file or "")
-            )
+            page = self._report_draft(wanted.report_file)
             self.report = stack.enter_context(reporting(stack.enter_context(page), library.models))
             job.on_failure = self.report.add_failure
 
@@ -121,7 +128,7 @@ class _Outputs:
         self._add(outcome.item.origin | outcome.value)
         if self.table:
             for found in outcome.value["detections"]:
-                self.table.add(found, outcome.item.source)
+                self.table.add(found, place_of(outcome.item))
 
     def add_frame(self, outcome: Outcome, tracker: Tracker) -> None:
         record = outcome.item.origin | outcome.value
@@ -146,28 +153,41 @@ class _Outputs:
         if self.report:
             self.report.add_tracks(source, tracks)
 
+    def add_outlived(self) -> None:
+        """Keep in a COCO data set the pictures that only it still has, as after a card was formatted."""
+        for name, record in self.earlier.items():
+            if self.folder and self.folder.stems.has_outlived_input(Path(name).stem):
+                self.write(record)
+
+    def retire_outdated(self) -> None:
+        """Move away the reports of earlier runs, and their tables unless those hold the same results."""
+        if self.folder:
+            results = self.results_hash.hexdigest()
+            self.folder.sign(self.written, results)
+            self.folder.retire(name for name in TABLES if not self.folder.is_current(name, results))
+            self.folder.retire(set(self.folder.owned(*REPORTS)) - set(self.written))
+
+    def _report_draft(self, file: Path | None) -> AbstractContextManager[Path]:
+        name = self.folder and (self.folder.name_of(file) if file else "report.html")
+        if not (self.folder and name):
+            return replacing(file or "")
+        if file:  # It was checked, and is a report.
+            self.folder.take_over([name])
+        self.written.append(name)
+        return self.folder.writing(name)
+
     def _add(self, record: Record) -> None:
         evidence = record.pop("evidence", None)
+        self.earlier.pop(record.get("file_name", ""), None)
+        self.results_hash.update(json.dumps([record.get(key) for key in RESULT_FIELDS]).encode())
         self.write(record)
         if self.report:
             self.report.add(record, evidence)
 
     def _file(self, name: str) -> TextIO:
         assert self.folder is not None
+        self.written.append(name)
         draft = self.stack.enter_context(self.folder.writing(name))
         return self.stack.enter_context(
             draft.open("w", encoding="utf-8", errors="backslashreplace", newline="")
         )
-
-
-def _yolo_classes(folder: Folder, names: Sequence[str], kind: str | None) -> list[str]:
-    """Write data.yaml. Classes keep the numbers of earlier runs, whose label files may still be there."""
-    labelled = any((folder.path / "labels").glob("*.txt"))
-    earlier_kind, earlier = (labelled and folder.recall("yolo/classes", "")) or (kind, [])
-    if earlier_kind != kind:
-        raise InputError(f"{folder.path} holds {earlier_kind} labels, which {kind} cannot join: change --out")
-    classes = list(dict.fromkeys([*earlier, *names]))
-    with folder.writing("data.yaml") as draft:
-        draft.write_text(data_yaml(classes), "utf-8")
-    folder.keep("yolo/classes", "", (kind, classes))
-    return classes

@@ -13,9 +13,10 @@ from vitrail.cli.run.compiling import announce_compilation
 from vitrail.cli.run.job import Job
 from vitrail.core.errors import InputError
 from vitrail.core.image import as_rgb
+from vitrail.core.pages import Page, one_picture
 from vitrail.formats.annotations.photos import Photo
 from vitrail.formats.annotations.yolo import yolo_labels
-from vitrail.formats.pictures import encoded, plain_copy
+from vitrail.formats.pictures import MAX_JPEG_SIDE, encoded, plain_copy
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.library import Library, library_of
 from vitrail.recognition.options import Options
@@ -23,10 +24,14 @@ from vitrail.recognition.sources import cut
 from vitrail.report.evidence import evidence_of
 
 
-def library_from(models: Path, box: Sequence[float] | None = None) -> Library:
-    """The library in a folder, one picture or a box of it, a file of annotations, or a saved file."""
+def library_from(
+    models: Path, box: Sequence[float] | None = None, page: int | None = None, dpi: float | None = None
+) -> Library:
+    """The library in a folder, one picture or a box or page of it, a file of annotations, or a saved file."""
     announce_compilation()
-    return library_of(models if box is None else {models.stem: cut(models, box)})
+    if box is not None:
+        return library_of({models.stem: cut(one_picture(models, page, dpi), box)})
+    return library_of(models if page is None else Page(models, page))
 
 
 def checked(searching: Searching) -> dict[str, Any]:
@@ -66,15 +71,14 @@ class FindTask:
 
     def __call__(self, item: WorkItem) -> Product:
         rgb = as_rgb(item.picture)
-        path = item.picture if isinstance(item.picture, Path) else None
         found = self.library.find(rgb, threads=self.threads, **self.options)
         whole = found.to_dict()
         files = {}
         record = {key: whole[key] for key in ("width", "height", "detections")}
-        if self.annotate and path:  # A video is drawn once its tracks are known.
-            files[f"annotated/{item.stem}.jpg"] = encoded(found.draw(rgb), "JPEG")
+        if self.annotate and item.frame is None:  # A video is drawn once its tracks are known.
+            files[f"annotated/{item.stem}.jpg"] = encoded(found.draw(rgb, longest_side=MAX_JPEG_SIDE), "JPEG")
         if self.copy:
-            suffix, content = plain_copy(path, rgb)
+            suffix, content = plain_copy(item.picture, rgb)
             record["file_name"] = item.stem + suffix
             files[f"images/{item.stem}{suffix}"] = content
         if self.yolo_classes:
@@ -92,7 +96,7 @@ def detections_for(photos: Sequence[Photo], job: Job, task: FindTask) -> Iterato
     for photo in photos:
         waiting.setdefault(photo.path.resolve(), []).append(photo)
     job.files = [str(alike[0].path) for alike in waiting.values()]  # whoever wrote them
-    for outcome in job.results(job.batch(task, task.recipe())):
+    for outcome in job.results(job.batch("evaluate", task, task.recipe())):
         found = Detections.from_dict(outcome.value)
         for photo in waiting.pop(Path(outcome.item.source).resolve(), []):
             try:

@@ -86,7 +86,12 @@ def coco_writer(stream: TextIO, classes: Sequence[str]) -> Iterator[Writer]:
         image = {"id": next(image_ids), "file_name": record.get("file_name", record["source"])}
         add(
             stream,
-            image | {key: record[key] for key in ("width", "height", "source", "frame") if key in record},
+            image
+            | {
+                key: record[key]
+                for key in ("width", "height", "source", "frame", "page", "dpi")
+                if key in record
+            },
         )
         for found in record["detections"]:
             entry = {"id": next(annotation_ids), "image_id": image["id"], "category_id": ids[found["name"]]}
@@ -103,7 +108,27 @@ def coco_writer(stream: TextIO, classes: Sequence[str]) -> Iterator[Writer]:
         stream.write("]}\n")
 
 
+def coco_records(content: Any, path: Path) -> list[Record]:
+    """The records from which `coco_writer` writes a file's pictures again, each annotation as it stands."""
+    with reading_as("COCO", path):
+        names = {category["id"]: category["name"] for category in content["categories"]}
+        records = {
+            image["id"]: {"source": "", **image, "file_name": str(image["file_name"]), "detections": []}
+            for image in content["images"]
+        }
+        for entry in content["annotations"]:
+            rest = {
+                key: value for key, value in entry.items() if key not in ("id", "image_id", "category_id")
+            }
+            records[entry["image_id"]]["detections"].append(
+                {"name": names[entry["category_id"]], "coco": rest}
+            )
+    return list(records.values())
+
+
 def _annotation(found: Record, size: tuple[int, int]) -> Record:
+    if "coco" in found:
+        return dict(found["coco"])
     score, x0, y0, x1, y1 = rounded(found["confidence"], found["xyxy"])
     x, y = (outline := np.clip(found["outline"], 0, size)).T
     return {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, files_in
@@ -19,6 +20,7 @@ _READERS = {".gxl": read_gxl, ".cxl": read_cxl, ".graphml": read_graphml}
 _WRITERS = {".gxl": write_gxl, ".cxl": write_cxl, ".graphml": write_graphml, "": write_tudataset}
 
 
+@checked_keywords
 def read_graphs(path: PathLike) -> tuple[list[AttributedGraph], Array]:
     """Read graphs, and their classes as an array of strings, with "" where none is given.
 
@@ -45,6 +47,7 @@ def read_graphs(path: PathLike) -> tuple[list[AttributedGraph], Array]:
     return [draft.graph() for draft in drafts], np.array([draft.label for draft in drafts], str)
 
 
+@checked_keywords
 def write_graphs(
     path: PathLike,
     graphs: AttributedGraph | Iterable[AttributedGraph],

@@ -3,12 +3,12 @@
 from contextlib import closing
 from pathlib import Path
 
-from vitrail.batch.inputs import WorkItem
+from vitrail.batch.inputs import WorkItem, pictures_in
 from vitrail.batch.scheduling import in_order
-from vitrail.core.decoding import PICTURE_SUFFIXES
 from vitrail.core.errors import InputError
-from vitrail.core.files import files_in
 from vitrail.core.image import ImageLike
+from vitrail.core.pages import pages_of
+from vitrail.core.suffixes import PDF_SUFFIXES, PICTURE_SUFFIXES
 from vitrail.formats.graphs.graph_files import holds_graphs, read_graphs
 from vitrail.graphs.attributed import AttributedGraph
 from vitrail.prototypes.extract.faces import face_graph
@@ -26,7 +26,7 @@ def examples_in(data: Path, face_model: Path | None = None) -> tuple[list[Attrib
     if not data.is_dir() or holds_graphs(data):
         graphs, classes = read_graphs(data)
         return graphs, classes.tolist()
-    pictures = files_in(data, PICTURE_SUFFIXES)
+    pictures = pictures_in(data, PICTURE_SUFFIXES | PDF_SUFFIXES)
     if not pictures:
         raise InputError(f"{data} holds no pictures and no graphs")
     loose = [picture for picture in pictures if picture.parent == data]
@@ -34,11 +34,13 @@ def examples_in(data: Path, face_model: Path | None = None) -> tuple[list[Attrib
         raise InputError(f"{data} has no subfolders: put the pictures of each class in a folder of its name")
     if loose:
         raise InputError(f"{loose[0]} has no class: move it into a class's folder, or out of {data}")
-    items = (WorkItem(str(picture), picture) for picture in pictures)
+    items = []
+    for path in pictures:
+        items += [WorkItem(str(path), page) for page in pages_of(path)] or [WorkItem(str(path), path)]
     graphs = []
     with closing(in_order(lambda item: picture_graph(item.picture, face_model), items)) as outcomes:
         for outcome in outcomes:
             if outcome.error:
                 raise outcome.error
             graphs.append(outcome.value)
-    return graphs, [picture.relative_to(data).parts[0] for picture in pictures]
+    return graphs, [Path(item.source).relative_to(data).parts[0] for item in items]

@@ -1,0 +1,1 @@
+"""The one owner of what commands write. Start with `folder.Folder`."""
