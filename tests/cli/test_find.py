@@ -47,8 +47,9 @@ def passing(path, count):
 
 def test_people_get_a_table_and_programs_json_lines(capsys):
     assert run("find", "models", "in") == 0
-    header, *rows = (line.split() for line in capsys.readouterr().out.splitlines())
+    header, *rows, totals = (line.split() for line in capsys.readouterr().out.splitlines())
     assert (header[0], [row[0] for row in rows]) == ("name", ["flag", "arrow"])
+    assert " ".join(totals) == "Found 2 (arrow: 1, flag: 1)."
     assert run("find", "models", "in/**/*.*g", "--format", "jsonl") == 0
     printed = capsys.readouterr().out
     assert found_in(printed) == [("in/a.png", ["flag"]), ("in/b.jpg", []), ("in/more/a.png", ["arrow"])]
@@ -56,6 +57,51 @@ def test_people_get_a_table_and_programs_json_lines(capsys):
         records(printed)[0]["detections"] == Library.from_folder("models").find(FLAG).to_dict()["detections"]
     )
     assert sorted(path.name for path in Path().iterdir()) == ["in", "models"]
+
+
+def test_objects_are_counted_by_class_in_each_picture_page_and_video(capsys):
+    two = Image.fromarray(scene(("flag", 20, 30, 64), ("flag", 130, 40, 80)))
+    two.save("two.tif", save_all=True, append_images=[Image.fromarray(scene())])
+    passing(Path("drive.avi"), 4)
+    inputs = "in/a.png", "two.tif", "drive.avi"
+    expected = "source,page,name,count\nin/a.png,,flag,1\ntwo.tif,1,flag,2\ntwo.tif,2,,0\n"
+    expected += "drive.avi,,arrow,1\ndrive.avi,,flag,1\n"
+    assert run("find", "models", *inputs, "--count", "--format", "csv") == 0
+    assert capsys.readouterr().out == expected
+    assert run("find", "models", *inputs, "--count", "--out", "out") == 0
+    assert Path("out/counts.csv").read_text() == expected
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines[:4] == [
+        "name count source",
+        "flag 1 in/a.png",
+        "flag 2 two.tif page 1",
+        "- 0 two.tif page 2",
+    ]
+    assert lines[-1] == "Found 5 (arrow: 1, flag: 4)."
+
+
+def test_finding_nothing_fails_on_request_and_unlike_an_error():
+    assert run("find", "models", "in/b.jpg") == 0
+    assert run("find", "models", "in/b.jpg", "--fail-if-none", "--out", "out") == 3
+    assert len(records(Path("out/detections.jsonl").read_text())) == 1
+    assert run("find", "models", "in", "--fail-if-none") == 0
+    assert run("find", "models", "in/b.jpg", "gone.png", "--fail-if-none") == 1
+
+
+def test_scale_and_mirror_are_followed_and_csv_has_the_pose(capsys):
+    saved(Path("flipped.png"), np.rot90(FLAG[:, ::-1]).copy())
+
+    def rows(*flags):
+        assert run("find", "models", "flipped.png", "--format", "csv", *flags) == 0
+        return list(csv.DictReader(capsys.readouterr().out.splitlines()))
+
+    assert rows() == rows("--mirror", "--scale", 1) == []
+    for scale in [0.67], [0.5, 1]:
+        (row,) = rows("--mirror", "--rigid", "--scale", *scale)
+        assert [float(row[key]) for key in ("centre_x", "centre_y", "angle")] == pytest.approx(
+            [62, 52, 90], abs=1
+        )
+        assert (float(row["scale"]), row["mirrored"]) == (pytest.approx(2 / 3, abs=0.02), "1")
 
 
 def test_bad_files_are_named_and_the_rest_finish(capsys):
@@ -185,6 +231,8 @@ def test_a_killed_command_ends_as_if_it_had_never_been_stopped(capsys):
         ("models in --jobs 0", "jobs is 0"),
         ("models in --min-confidence 50", "give 0 to 1"),
         ("models in --min-size 9 --max-size 3", "the smaller first"),
+        ("models in --scale 2 1", "the least and the greatest"),
+        ("models in --count --format coco", "a table or CSV"),
         ("models in --area 9 9 3 3", "top left corner first"),
     ],
 )

@@ -87,7 +87,12 @@ def test_outside_a_data_set_a_changed_picture_keeps_its_name():
     saved(Path("photos/a.png"), ARROW)
     assert run("find", "models", "photos", "--out", "out") == 0
     assert names_in("out/annotated") == ["a.jpg"]
-    assert names_in("out") == ["annotated", "detections.jsonl", "earlier"]  # The old regions are not its own.
+    assert names_in("out") == [
+        "annotated",
+        "counts.csv",
+        "detections.jsonl",
+        "earlier",
+    ]  # The old regions are not its own.
 
 
 @pytest.mark.parametrize("change", ["move", "copy", "move the photos"])
@@ -117,11 +122,18 @@ def test_what_a_later_run_outdates_moves_away():
     video(Path("photos/clip.avi"), [FLAG])
     assert run("find", "models", "photos", "--out", "out", "--format", "csv", "--report") == 0
     assert run("find", "models", "photos", "--out", "out", "--no-annotate") == 0
-    assert names_in("out") == ["annotated", "detections.csv", "detections.jsonl", "earlier", "tracks.csv"]
+    assert names_in("out") == [
+        "annotated",
+        "counts.csv",
+        "detections.csv",
+        "detections.jsonl",
+        "earlier",
+        "tracks.csv",
+    ]
     assert names_in("out/annotated") == []
     assert run("find", "models/arrow.png", "photos/a.png", "--out", "out", "--report", "out/own.html") == 0
     assert run("find", "models/arrow.png", "photos/a.png", "--out", "out") == 0
-    assert names_in("out") == ["annotated", "detections.jsonl", "earlier"]
+    assert names_in("out") == ["annotated", "counts.csv", "detections.jsonl", "earlier"]
     kept = {name.split("-")[0] for name in names_in("out/earlier")}
     assert kept == {"annotated", "detections", "own", "report", "tracks"}
 

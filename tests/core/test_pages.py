@@ -111,7 +111,7 @@ def test_a_small_drawing_on_a_large_page_is_a_sharp_model(paper):
 
 def test_a_model_can_be_cut_from_a_page_and_a_miss_explained_on_one(capsys):
     assert run("find", scanned("doc.pdf"), "doc.pdf", "--page", 3, "--box", 120, 30, 220, 130) == 0
-    assert [line.split()[-1] for line in capsys.readouterr().out.splitlines()[1:]] == ["3"]
+    assert [line.split()[-1] for line in capsys.readouterr().out.splitlines()[1:-1]] == ["3"]
     assert (
         run("explain", models_folder(Path("models")), "doc.pdf", "--name=flag", "--page=1", "--out=out") == 0
     )

@@ -77,7 +77,8 @@ def test_csv_has_a_row_per_detection_and_no_formulas():
         write(detections(*(detection(name, -1) for name in names), source="+a.png").to_dict())
     rows = list(csv.DictReader(io.StringIO(stream.getvalue(), newline="")))
     assert [row["name"] for row in rows] == ["'=1+1", "'@x", "' -2", *names[3:]]
-    assert list(rows[4].values()) == ["'+a.png", "", "", "", "<b>x", "0.9", "-1.0", "0.0", "19.0", "20.0", ""]
+    box = ["'+a.png", "", "", "", "<b>x", "0.9", "-1.0", "0.0", "19.0", "20.0", ""]
+    assert list(rows[4].values()) == [*box, "9.0", "10.0", "0.0", "0.2083", "0"]
 
 
 @pytest.mark.parametrize("name", ["plain.jpg", "turned.jpg", "turned.png", "a.tiff", "a.webp"])

@@ -10,6 +10,7 @@ from vitrail.core.errors import InputError
 
 # The b of `--camera a b` arrives as a spare argument. An option that took many would swallow the pictures.
 SpareFile: TypeAlias = Annotated[Path, Parameter(show=False)]
+Flag: TypeAlias = Annotated[bool, Parameter(negative=())]  # off unless it is given
 
 
 @Parameter(name="*", group="Running")
@@ -40,6 +41,9 @@ class Searching:
         max_angle: How far from upright an object may be turned, in degrees.
         min_size: The least length of an object, in pixels.
         max_size: The greatest length of an object, in pixels.
+        scale: Scene pixels to one pixel of each model's picture: one number, or the least and the greatest.
+        rigid: Objects face the camera: a pose is a shift, a rotation and a scale, with no slant.
+        mirror: Find mirror images too.
         area: Search only within this box: X0 Y0 X1 Y1.
         colour: Whether an object must have its model's colours.
     """
@@ -48,12 +52,18 @@ class Searching:
     max_angle: float | None = None
     min_size: float | None = None
     max_size: float | None = None
+    scale: Annotated[tuple[float, ...] | None, Parameter(consume_multiple=(1, 2))] = None
+    rigid: Flag = False
+    mirror: Flag = False
     area: tuple[float, float, float, float] | None = None
     colour: bool = True
 
     def given(self) -> dict[str, Any]:
         """As the keywords of `Library.find`."""
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        options = {name: value for name, value in asdict(self).items() if value is not None}
+        if self.scale and len(self.scale) == 1:
+            options["scale"] = self.scale[0]
+        return options
 
 
 def calibration_files(camera: list[Path] | None, spare: tuple[Path, ...]) -> list[Path]:

@@ -2,15 +2,20 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, TextIO, TypeAlias
 
 Record: TypeAlias = dict[str, Any]  # what `json` can write
 Writer: TypeAlias = Callable[[Record], None]
+CountWriter: TypeAlias = Callable[[Record, Mapping[str, int]], None]  # takes an origin and its counts
 
-DETECTION_COLUMNS = ("source", "frame", "time", "track", "name", "confidence", "x0", "y0", "x1", "y1", "page")
+DETECTION_COLUMNS = (
+    *("source", "frame", "time", "track", "name", "confidence", "x0", "y0", "x1", "y1", "page"),
+    *("centre_x", "centre_y", "angle", "scale", "mirrored"),
+)
+COUNT_COLUMNS = ("source", "page", "name", "count")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -28,11 +33,23 @@ def detection_csv(stream: TextIO) -> Iterator[Writer]:
     def write(record: Record) -> None:
         for found in record["detections"]:
             place = record["source"], record.get("frame"), record.get("time"), found.get("track")
-            write_row(
-                [*place, found["name"], *rounded(found["confidence"], found["xyxy"]), record.get("page")]
-            )
+            box = rounded(found["confidence"], found["xyxy"])
+            pose = [round(value, 2) for value in (*found["centre"], found["angle"])]
+            pose += round(found["scale"], 4), int(found["mirrored"])
+            write_row([*place, found["name"], *box, record.get("page"), *pose])
 
     yield write
+
+
+def count_csv(stream: TextIO) -> CountWriter:
+    """Write one row for each class in a picture, page or video. An empty one gets a row with no name."""
+    write_row = csv_rows(stream, COUNT_COLUMNS)
+
+    def write(origin: Record, counts: Mapping[str, int]) -> None:
+        for name, count in counts.items() or [("", 0)]:
+            write_row([origin["source"], origin.get("page"), name, count])
+
+    return write
 
 
 def rounded(confidence: float, xyxy: Iterable[float]) -> list[float]:

@@ -1,12 +1,15 @@
 """`vitrail find`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from vitrail.cli.options import RUNNING, SEARCHING, Running, Searching
+from vitrail.cli.options import RUNNING, SEARCHING, Flag, Running, Searching
 from vitrail.core.errors import InputError
+
+NOTHING_FOUND = 3  # the exit status; 1 is that of an error
 
 
 def find(
@@ -17,6 +20,8 @@ def find(
     format: Literal["jsonl", "csv", "coco", "yolo", "yolo-obb"] | None = None,
     report: Annotated[list[Path] | None, Parameter(consume_multiple=(0, 1))] = None,
     annotate: bool = True,
+    count: Flag = False,
+    fail_if_none: Flag = False,
     box: tuple[float, float, float, float] | None = None,
     page: int | None = None,
     save: Path | None = None,
@@ -32,6 +37,8 @@ def find(
         format: Write this for programs, instead of a table for people. It is printed if there is no --out.
         report: Write an HTML page to check the results in: this file, or report.html under --out.
         annotate: Whether to write annotated pictures and videos under --out.
+        count: Print how many of each class every picture, page or video holds, instead of each object.
+        fail_if_none: Exit with status 3 if nothing is found in any input.
         box: Cut the model from this box of the MODELS photo: X0 Y0 X1 Y1.
         page: Take the model from this page of MODELS, if that is a PDF or TIFF.
         save: Write the library to this file, which can stand for MODELS later.
@@ -40,6 +47,10 @@ def find(
         raise InputError("give pictures or videos to search, after the models")
     if format in ("yolo", "yolo-obb") and out is None:
         raise InputError("a YOLO data set is a folder: give --out")
+    if count and format not in (None, "csv"):
+        raise InputError(
+            f"--count prints a table or CSV, not {format}: leave it out, and see counts.csv under --out"
+        )
     if report == [] and out is None:
         raise InputError("--report needs a file name, or --out")
     if report and report[0].suffix.lower() not in (".html", ".htm"):
@@ -62,5 +73,7 @@ def find(
         library = library_from(models, box, page, running.dpi)
         if save:
             save_library(library, save)
-        wanted = Wanted(format, annotate, report is not None, report[0] if report else None)
-        find_in(job, library, options, wanted)
+        wanted = Wanted(format, annotate, report is not None, report[0] if report else None, count)
+        total = find_in(job, library, options, wanted)
+    if fail_if_none and not total:
+        sys.exit(NOTHING_FOUND)

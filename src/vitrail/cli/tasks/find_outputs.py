@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -16,18 +17,28 @@ from vitrail.cli.run.job import Job, counted, place_of
 from vitrail.cli.tasks.annotated_video import best_picture, draw_video, retire_video
 from vitrail.cli.tasks.data_sets import COCO_FILE, earlier_records, yolo_classes
 from vitrail.cli.tasks.find_task import FindTask
-from vitrail.cli.tasks.table import Table
+from vitrail.cli.tasks.table import CountTable, Table
 from vitrail.core.errors import InputError
 from vitrail.core.files import replacing
 from vitrail.formats.annotations.coco import coco_writer
-from vitrail.formats.results import Record, Writer, csv_rows, detection_csv, json_lines, rounded
+from vitrail.formats.results import (
+    CountWriter,
+    Record,
+    Writer,
+    count_csv,
+    csv_rows,
+    detection_csv,
+    json_lines,
+    rounded,
+)
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.library import Library
 from vitrail.recognition.tracking import Track, Tracker
 from vitrail.report.page import Report, reporting
 
 RESULT_FILES = {"csv": "detections.csv", "coco": COCO_FILE}
-TABLES = ("detections.jsonl", "detections.csv", "tracks.csv")  # each holds the results of one run
+# Each holds the results of one run.
+TABLES = ("detections.jsonl", "detections.csv", "counts.csv", "tracks.csv")
 REPORTS = ("*.html", "*.htm")
 RESULT_FIELDS = ("source", "frame", "page", "detections")
 TRACK_COLUMNS = (
@@ -43,10 +54,14 @@ class Wanted(NamedTuple):
     annotate: bool
     report: bool
     report_file: Path | None
+    counts_only: bool = False
 
 
-def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted) -> None:
-    """Search the job's files, and write every output. Old results and new ones take the same way."""
+def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted) -> int:
+    """Search the job's files, write every output, and return how many objects there are.
+
+    Old results and new ones take the same way.
+    """
     folder = job.folder
     yolo = wanted.format in ("yolo", "yolo-obb")
     task = FindTask(
@@ -82,6 +97,7 @@ def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted)
             outputs.add_tracks(source, tracker.tracks)
         outputs.add_outlived()
     outputs.retire_outdated()
+    return outputs.total
 
 
 def save_library(library: Library, path: Path) -> None:
@@ -97,14 +113,16 @@ class _Outputs:
         self.folder = job.folder
         self.stack = stack
         self.drawn = wanted.annotate
-        self.table = None if wanted.format else stack.enter_context(Table(library.names))
+        self.total = 0
+        table = CountTable if wanted.counts_only else Table
+        self.table = None if wanted.format else stack.enter_context(table(library.names))
         self.write: Writer = lambda record: None
         self.written: list[str] = []
         self.results_hash = hashlib.sha256()
         self.earlier = earlier_records(self.folder) if self.folder and wanted.format == "coco" else {}
         earlier_names = (found["name"] for record in self.earlier.values() for found in record["detections"])
         classes = list(dict.fromkeys([*library.names, *earlier_names]))
-        if self.folder or wanted.format:
+        if self.folder or (wanted.format and not wanted.counts_only):
             stream = (
                 self._file(RESULT_FILES.get(wanted.format or "", "detections.jsonl"))
                 if self.folder
@@ -115,6 +133,9 @@ class _Outputs:
                 "coco": functools.partial(coco_writer, classes=classes),
             }
             self.write = stack.enter_context(writers.get(wanted.format or "", json_lines)(stream))
+        self.write_counts: CountWriter | None = None
+        if self.folder or (wanted.format and wanted.counts_only):
+            self.write_counts = count_csv(self._file("counts.csv") if self.folder else sys.stdout)
         self.write_track: Callable[[Iterable[object]], None] | None = None
         if self.folder and any(map(is_video, map(Path, job.files))):
             self.write_track = csv_rows(self._file("tracks.csv"), TRACK_COLUMNS)
@@ -129,6 +150,8 @@ class _Outputs:
         if self.table:
             for found in outcome.value["detections"]:
                 self.table.add(found, place_of(outcome.item))
+        names = (found["name"] for found in outcome.value["detections"])
+        self._count(outcome.item.origin, place_of(outcome.item), names)
 
     def add_frame(self, outcome: Outcome, tracker: Tracker) -> None:
         record = outcome.item.origin | outcome.value
@@ -150,6 +173,7 @@ class _Outputs:
                 self.write_track(
                     [source, track.number, track.name, *span, *rounded(best.confidence, best.xyxy), picture]
                 )
+        self._count({"source": source}, source, (track.name for track in tracks))
         if self.report:
             self.report.add_tracks(source, tracks)
 
@@ -183,6 +207,15 @@ class _Outputs:
         self.write(record)
         if self.report:
             self.report.add(record, evidence)
+
+    def _count(self, origin: Record, place: str, names: Iterable[str]) -> None:
+        """Take the objects of a picture or page, or those of a whole video, each once."""
+        counts = Counter(sorted(names))
+        self.total += counts.total()
+        if self.table:
+            self.table.add_counts(counts, place)
+        if self.write_counts:
+            self.write_counts(origin, counts)
 
     def _file(self, name: str) -> TextIO:
         assert self.folder is not None
