@@ -95,3 +95,13 @@ def test_scale_is_relative_to_each_models_own_picture():
     assert models.find(scene, scale=1).names == ["star"]
     assert models.find(scene, scale=(0.3, 0.5)).names == ["window"]
     assert len(models.find(scene, scale=(0.5, 1))) == 2
+
+
+@pytest.mark.xfail(reason="alignment does not yet keep a pose rigid")
+def test_a_rigid_pose_has_no_slant():
+    scene, _ = scene_with(("window", (100, 150), 128, 20), ("window", (290, 150), 128, 20, 55))
+    assert len(library("window").find(scene)) == 2
+    (found,) = library("window").find(scene, rigid=True)
+    (a, b, _), (c, d, _), perspective = found.pose
+    assert [a, b, *perspective] == pytest.approx([d, -c, 0, 0, 1], abs=1e-6)
+    assert found.angle == pytest.approx(-20, abs=0.5)
