@@ -154,7 +154,7 @@ def views(data):
     print(f"\nview_graph: {1000 * seconds / (len(files[0]) + len(files[2])):.1f} ms a picture")
     print(
         "Nearest histogram, by bins:",
-        {bins: percent(nearest_histogram(*files[:3], bins), files[3]) for bins in (4, 8, 16)},
+        {bins: percent(nearest_histogram(*files[:3], bins)[0], files[3]) for bins in (4, 8, 16)},
     )
     classifiers = {
         "Default": PrototypeClassifier(),
@@ -188,7 +188,7 @@ def views(data):
     )
 
 
-def faces(data, paper=False):
+def face_shots(data):
     landmarks = json.loads((data / "faces/dev/landmarks.json").read_text())
     (train, classes), (test, truth) = (
         zip(
@@ -197,7 +197,13 @@ def faces(data, paper=False):
         )
         for part in ("train", "test")
     )
-    train, labellings = [vitrail.face_graph(shot) for shot in train], [range(len(PARTS))] * len(train)
+    return train, classes, test, truth
+
+
+def faces(data, paper=False):
+    train, classes, test, truth = face_shots(data)
+    train = [vitrail.face_graph(shot) for shot in train]
+    labellings = [range(len(PARTS))] * len(train)
     choices = [list(itertools.combinations(PARTS, count)) for count in range(len(PARTS))]
 
     @functools.cache
@@ -220,6 +226,70 @@ def faces(data, paper=False):
 
 def paper_faces(data):
     faces(data, paper=True)
+
+
+def only_classes(items, classes, taught, most=None):
+    """The items of some classes, or the first `most` of each, and their classes."""
+    chosen = np.sort(np.concatenate([np.flatnonzero(np.equal(classes, name))[:most] for name in taught]))
+    return [items[place] for place in chosen], np.asarray(classes)[chosen]
+
+
+def named_and_refused(names, truth, taught):
+    """The percentages of the taught graphs that get their own name, and of the others that get None."""
+    known = np.isin(truth, taught)
+    return 100 * np.array(
+        [np.mean((names == np.asarray(truth))[known]), np.mean(np.equal(names, None)[~known])]
+    )
+
+
+def unknown(data):
+    """Some classes are taught, and all are asked."""
+    files = view_files(data)
+    train, people, test, asked = face_shots(data)
+    sets = {name: iam_set(data, name) for name in ("Letter-LOW", "Letter-HIGH", "GREC")}
+    sets["views"] = view_set(data)
+    for name, hidden in ("faces", ()), ("faces, mouth hidden", ["mouth"]):
+        shots = [vitrail.face_graph(shot, hidden) for shot in test]
+        sets[name] = [vitrail.face_graph(shot) for shot in train], people, shots, asked
+
+    def ours(name, taught, most):
+        train, classes, test, truth = sets[name]
+        classifier = PrototypeClassifier().fit(*only_classes(train, classes, taught, most))
+        return named_and_refused(classifier.recognise(test), truth, taught)
+
+    def histogram(taught, most):
+        """At the number of bins and the threshold that turn out best for the lower of the two figures."""
+        train, classes, test, truth = files
+        found = [
+            nearest_histogram(*only_classes(train, classes, taught, most), test, bins) for bins in (4, 8, 16)
+        ]
+        figures = (
+            named_and_refused(np.where(distances <= limit, names, None), truth, taught)
+            for names, distances in found
+            for limit in distances
+        )
+        return max(figures, key=lambda pair: (pair.min(), pair.sum()))
+
+    def row(name, title, choices, most=None):
+        figures = [np.mean([ours(name, taught, most) for taught in choices], axis=0)]
+        if name == "views":
+            figures.append(np.mean([histogram(taught, most) for taught in choices], axis=0))
+        cells = [f"{named:.1f}, {refused:.1f}" for named, refused in figures]
+        return name, title, *cells, *[""] * (2 - len(cells))
+
+    def rows():
+        for name, (_, classes, _, _) in sets.items():
+            names = np.unique(classes)
+            yield row(name, "every other class", [names[::2]])
+            yield row(name, "the other half", [names[1::2]])
+        names = np.unique(sets["views"][1])
+        orders = [np.random.default_rng(seed).permutation(names) for seed in range(10, 15)]
+        for count in 25, 3, 1:
+            yield row("views", f"{count} at random, 5 times", [order[:count] for order in orders])
+        for most in 2, 1:
+            yield row("views", f"every other class, from {most} of its views", [names[::2]], most)
+
+    print_table(["Set", "Taught", "Named, refused, %", "Histogram, at its best threshold"], rows())
 
 
 def second_order(data):
@@ -273,7 +343,7 @@ def approximations(data):
 
 TABLES = {
     table.__name__: table
-    for table in (iam, memory, seeds, edit, views, faces, paper_faces, second_order, approximations)
+    for table in (iam, memory, seeds, edit, views, unknown, faces, paper_faces, second_order, approximations)
 }
 
 

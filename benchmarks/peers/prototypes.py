@@ -23,11 +23,12 @@ def networkx_distance(graph, other, costs):
 
 
 def nearest_histogram(train, classes, test, bins):
-    """The class of the picture with the nearest RGB histogram, by Hellinger distance."""
+    """The class of the picture with the nearest RGB histogram, and its Hellinger distance."""
 
     def roots(path):
         cells = as_rgb(path).reshape(-1, 3).astype(int) * bins // 256 @ [bins**2, bins, 1]
         return np.sqrt(np.bincount(cells, minlength=bins**3) / len(cells))
 
     known, asked = (np.array([roots(path) for path in paths]) for paths in (train, test))
-    return np.asarray(classes)[(asked @ known.T).argmax(axis=1)]
+    overlap = asked @ known.T
+    return np.asarray(classes)[overlap.argmax(axis=1)], np.sqrt(np.maximum(1 - overlap.max(axis=1), 0))

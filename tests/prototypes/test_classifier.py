@@ -185,6 +185,7 @@ def test_a_saved_or_pickled_classifier_gives_the_same(mixed, tmp_path):
     for back in (PrototypeClassifier.load(tmp_path / "a"), pickle.loads(pickle.dumps(classifier))):
         assert (back.get_params(), back.classes_.tolist()) == (classifier.get_params(), [1, 5])
         np.testing.assert_allclose(back.predict_proba(graphs), classifier.predict_proba(graphs))
+        np.testing.assert_allclose(back.novelty(graphs), classifier.novelty(graphs))
 
 
 def test_a_damaged_file_gives_a_working_classifier_or_our_error(mixed, tmp_path):
@@ -219,4 +220,7 @@ def test_a_damaged_file_gives_a_working_classifier_or_our_error(mixed, tmp_path)
 
 
 def test_a_file_of_the_first_version_still_opens():
-    assert PrototypeClassifier.load(Path(__file__).with_name("letters-version-1.vitrail")).score(*TEST) == 1
+    classifier = PrototypeClassifier.load(Path(__file__).with_name("letters-version-1.vitrail"))
+    assert classifier.score(*TEST) == 1
+    assert classifier.recognise(TEST[0]).tolist() == TEST[1].tolist()
+    assert classifier.recognise(letters(1, shift=1.5)[0]).tolist() == [None] * 3

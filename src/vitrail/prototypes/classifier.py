@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,7 @@ from vitrail.prototypes.learning.blas import one_blas_thread
 from vitrail.prototypes.learning.costs import Density, PrototypeCosts
 from vitrail.prototypes.learning.ensemble import Member, MemberClassifier, learn_ensemble, learn_scales, stack
 from vitrail.prototypes.learning.membership import Membership, Space
+from vitrail.prototypes.learning.rejection import distances_to_classes, learn_thresholds
 from vitrail.prototypes.learning.synthesis import cluster_in_turn, grow, space_of, usual_threshold
 from vitrail.prototypes.matching.packing import Packed, checked_graphs, layout_of, pack, pack_like
 from vitrail.prototypes.prototype import Prototype, checked_labellings
@@ -32,6 +34,11 @@ Synthesis: TypeAlias = Literal["auto"] | Clusterer
 
 FULL_WORK = 200_000  # table entries for one pair that is matched with more than its first-order costs
 QUERY_BATCH = 1_000  # graphs that are packed at once
+
+
+class _Comparison(NamedTuple):
+    scores: Array  # (graphs, classes), highest for the likeliest
+    distances: Array  # (graphs, classes), or zeros if they were not asked for
 
 
 @checked_keywords
@@ -175,19 +182,40 @@ class PrototypeClassifier(GraphClassifier):
         Returns:
             (graphs, classes) probabilities, calibrated on held-out graphs, in the order of `classes_`.
         """
-        check_is_fitted(self, "classes_")
-        graphs = checked_graphs(X)
-        scores = np.zeros((len(graphs), len(self.classes_)))
-        for start in range(0, len(graphs), QUERY_BATCH):
-            packed = pack_like(graphs[start : start + QUERY_BATCH], self._space.scales.layout)
-            encoded = self._space.scales.encode(packed)
-            for place, (member, scorer) in enumerate(zip(self._learned.members, self._scorers, strict=True)):
-                costs, bounds, _ = scorer.match(encoded)
-                if self._space.costs.second_order or self.planar or self.method != "exact":
-                    costs = self._match_in_full(packed, self._prototypes[place], bounds, scorer.margin)
-                scores[start : start + QUERY_BATCH] += member.weight * scorer.scores(costs)
-        probabilities: Array = softmax(scores, axis=1)
+        probabilities: Array = softmax(self._compare(X, with_distances=False).scores, axis=1)
         return probabilities
+
+    @checked_keywords
+    def recognise(self, X: Iterable[AttributedGraph]) -> Array:
+        """The class of each graph, as from `predict`, or None for a graph that is of none of them.
+
+        Args:
+            X: The graphs.
+
+        Returns:
+            (graphs,) objects: entries of `classes_`, and None where `novelty` is above 1.
+
+        >>> graphs = [AttributedGraph(1, vertex_attributes={"x": [x]}) for x in (0, 0.1, 0.2, 5, 5.1, 5.2, 9)]
+        >>> classifier = PrototypeClassifier().fit(graphs[:6], ["low"] * 3 + ["high"] * 3)
+        >>> classifier.recognise(graphs[5:]).tolist()
+        ['high', None]
+        """
+        likeliest, novelty = self._likeliest(X)
+        names: Array = self.classes_.astype(object)[likeliest]
+        names[novelty > 1] = None
+        return names
+
+    @checked_keywords
+    def novelty(self, X: Iterable[AttributedGraph]) -> Array:
+        """How far each graph is from its likeliest class, for those who want a threshold of their own.
+
+        Args:
+            X: The graphs.
+
+        Returns:
+            (graphs,) distances, as a share of the class's threshold, which the training graphs gave.
+        """
+        return self._likeliest(X)[1]
 
     @property
     def prototypes_(self) -> dict[Any, list[Prototype]]:
@@ -208,7 +236,7 @@ class PrototypeClassifier(GraphClassifier):
             path: The file. An earlier one stays whole until the new one is complete.
         """
         check_is_fitted(self, "classes_")
-        save_learned(path, self.get_params(), self._learned)
+        save_learned(path, self.get_params(), replace(self._learned, rejection=self._thresholds))
 
     @classmethod
     @checked_keywords
@@ -222,6 +250,42 @@ class PrototypeClassifier(GraphClassifier):
             The classifier, ready to classify and to learn more.
         """
         return load_learned(path, lambda options, learned: cls(**options)._derive(learned))
+
+    def _likeliest(self, X: Iterable[AttributedGraph]) -> tuple[Array, Array]:
+        """The number of each graph's likeliest class, and its novelty there."""
+        scores, distances = self._compare(X, with_distances=True)
+        likeliest = scores.argmax(axis=1)
+        return likeliest, distances[np.arange(len(scores)), likeliest] / self._thresholds[likeliest]
+
+    def _compare(self, X: Iterable[AttributedGraph], *, with_distances: bool) -> _Comparison:
+        check_is_fitted(self, "classes_")
+        graphs = checked_graphs(X)
+        members = self._learned.members
+        scores, distances = np.zeros((2, len(graphs), len(self.classes_)))
+        for start in range(0, len(graphs), QUERY_BATCH):
+            batch = slice(start, start + QUERY_BATCH)
+            packed = pack_like(graphs[batch], self._space.scales.layout)
+            encoded = self._space.scales.encode(packed)
+            matches = [scorer.match(encoded) for scorer in self._scorers]
+            for place, (member, scorer) in enumerate(zip(members, self._scorers, strict=True)):
+                costs, bounds, _ = matches[place]
+                if self._space.costs.second_order or self.planar or self.method != "exact":
+                    costs = self._match_in_full(packed, self._prototypes[place], bounds, scorer.margin)
+                scores[batch] += member.weight * scorer.scores(costs)
+            if with_distances:
+                distances[batch] = distances_to_classes(self._space, encoded, members, self._scorers, matches)
+        return _Comparison(scores, distances)
+
+    @cached_property
+    def _thresholds(self) -> Array:
+        """Learned when first needed, so that `fit` is no slower for those who only predict."""
+        learned = self._learned
+        if learned.rejection is not None:
+            return learned.rejection
+        graphs = pack(learned.graphs, self._space.scales.layout)
+        classes = np.unique(learned.labels, return_inverse=True)[1]
+        with one_blas_thread():
+            return learn_thresholds(graphs, self._space, learned.anchor, learned.members, classes)
 
     def _costs(self) -> PrototypeCosts:
         check_choice("method", self.method, METHODS)
@@ -240,7 +304,8 @@ class PrototypeClassifier(GraphClassifier):
             MemberClassifier(space, member.membership, classes, np.arange(len(classes)))
             for member in learned.members
         ]
-        self.__dict__.pop("_prototypes", None)
+        for cached in "_prototypes", "_thresholds":
+            self.__dict__.pop(cached, None)
         self._learned = learned
         self._scorers = scorers
         self.classes_ = names
@@ -275,4 +340,4 @@ class PrototypeClassifier(GraphClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if "_learned" in state:
-            self._derive(self._learned)
+            self._derive(replace(self._learned, rejection=state.get("_thresholds", self._learned.rejection)))

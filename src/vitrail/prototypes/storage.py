@@ -36,6 +36,7 @@ class Learned:
     members: list[Member]
     threshold: float  # beyond which a new graph starts a prototype
     fitted: int  # the graphs of the last whole fit; 0 if it took the user's labellings, which must be kept
+    rejection: Array | None = None  # (classes,) the thresholds of `recognise`, where they are known already
 
 
 def save_learned(path: PathLike, options: dict[str, Any], learned: Learned) -> None:
@@ -67,6 +68,7 @@ def save_learned(path: PathLike, options: dict[str, Any], learned: Learned) -> N
         **{f"vertex_{place}": values for place, values in enumerate(whole.vertex_attributes.values())},
         **{f"arc_{place}": values for place, values in enumerate(whole.arc_attributes.values())},
         **({} if whole.arc_order is None else {"order": whole.arc_order}),
+        **({} if learned.rejection is None else {"rejection": learned.rejection}),
     }
     store.save(path, KIND, fields, arrays)
 
@@ -104,7 +106,7 @@ def _learned(fields: dict[str, Any], arrays: dict[str, Array]) -> Learned:
         raise ValueError("it holds no classes or no prototypes")
     graphs = checked_graphs(parted(whole, arrays["owner"], [""] * len(labels)))
     anchor, *memberships = (
-        _grouping(graphs, labels, *rows)
+        _membership(graphs, labels, *rows)
         for rows in zip(arrays["prototype_of"], arrays["labels"], strict=True)
     )
     members = []
@@ -114,10 +116,13 @@ def _learned(fields: dict[str, Any], arrays: dict[str, Array]) -> Learned:
         if not (0 <= membership.rare <= 1 and 0 < members[-1].weight <= MAX_WEIGHT):
             raise ValueError("a weight is out of range")
     threshold = math.inf if fields["threshold"] is None else float(fields["threshold"])
-    return Learned(graphs, labels, anchor, members, threshold, int(fields["fitted"]))
+    rejection = arrays["rejection"].astype(float) if "rejection" in arrays else None  # 0.1.0 wrote none.
+    if rejection is not None and not (rejection.shape == np.unique(labels).shape and (rejection > 0).all()):
+        raise ValueError("a threshold is out of range")
+    return Learned(graphs, labels, anchor, members, threshold, int(fields["fitted"]), rejection)
 
 
-def _grouping(
+def _membership(
     graphs: list[AttributedGraph], classes: Array, prototype_of: Array, labels: Array
 ) -> Membership:
     runs = np.split(labels, starts_of([graph.vertex_count for graph in graphs])[1:-1])

@@ -96,9 +96,19 @@ class MemberClassifier:
         if space.costs.floor:  # Its costs are not in nats, and no runner-up adds to a class's score.
             self.margin *= max(space.costs.weights[:2]) / -np.log(space.costs.floor) / 2 or 1
 
-    def match(self, graphs: Packed) -> Matches:
-        """The first-order cost of each encoded graph and each prototype, where it is near the lowest."""
-        return match_many(graphs, self.blocks, Budget(QUERY_WORK // len(self.classes), 1, self.margin))
+    def match(self, graphs: Packed, *, with_rival: bool = False) -> Matches:
+        """The first-order cost of each encoded graph and each prototype, where it is near the lowest.
+
+        `with_rival`, the lowest cost of a second class is found too, however high it is.
+        """
+        nearest = int(np.bincount(self.classes).max()) + 1 if with_rival else 1
+        return match_many(graphs, self.blocks, Budget(QUERY_WORK // len(self.classes), nearest, self.margin))
+
+    def class_costs(self, found: Matches) -> Array:
+        """(graphs, classes) the lowest cost in each class. A match that was given up gives its bound."""
+        lowest = np.full((self._class_count, len(found.cost)), np.inf)
+        np.minimum.at(lowest, self.classes, np.where(found.cost < np.inf, found.cost, found.lower_bound).T)
+        return lowest.T
 
     def scores(self, costs: Array) -> Array:
         """(graphs, classes), highest for the likeliest. With a floor, the nearest prototype decides."""
@@ -174,7 +184,7 @@ def candidate_members(
     """
     members = []
     groups = members_of(classes)
-    one_each = (1 + REFINEMENTS) * len(classes) * _work(space, anchor) / len(groups)
+    one_each = (1 + REFINEMENTS) * len(classes) * query_work(space, anchor) / len(groups)
     spent = 0.0
     for recipe in RECIPES:
         spent += recipe.prototypes * one_each
@@ -191,11 +201,11 @@ def candidate_members(
 
 def stack(space: Space, members: Sequence[Member], classes: Array, random: np.random.Generator) -> Stacking:
     """Weigh the members on held-out graphs, and drop those that earn less than they cost in time."""
-    work = np.array([_work(space, member.membership) for member in members])
+    work = np.array([query_work(space, member.membership) for member in members])
     kept = [place for place in range(len(members)) if work[place] * LEAST_HELD_OUT <= WEIGHING_WORK]
     kept = kept or [int(work.argmin())]
     count = int(np.clip(WEIGHING_WORK / work[kept].max(), LEAST_HELD_OUT, MAX_HELD_OUT))
-    folds = _folds(classes, count, random)
+    folds = folds_of(classes, count, random)
     if not folds or classes.max() == 0:
         return Stacking([members[kept[0]]], 0.0)
     truth = classes[np.concatenate(folds)]
@@ -224,7 +234,7 @@ def stack(space: Space, members: Sequence[Member], classes: Array, random: np.ra
     return Stacking(weighted, loss / len(truth))
 
 
-def _work(space: Space, membership: Membership) -> float:
+def query_work(space: Space, membership: Membership) -> float:
     """The table entries that one query takes."""
     graphs = space.graphs.structure
     prototypes = membership.aligned(space.graphs, np.arange(len(space.graphs)))[1].structure
@@ -235,7 +245,7 @@ def _work(space: Space, membership: Membership) -> float:
     return float(entries / len(space.graphs) + PAIR_OVERHEAD * len(prototypes.sizes))
 
 
-def _folds(classes: Array, count: int, random: np.random.Generator) -> list[Array]:
+def folds_of(classes: Array, count: int, random: np.random.Generator) -> list[Array]:
     """About `count` graphs, in folds that each leave every class some graphs."""
     order = np.concatenate([random.permutation(of_class) for of_class in members_of(classes)])
     wanted = (np.bincount(classes)[classes[order]] > 1) & (random.random(len(order)) * len(order) < count)

@@ -1,6 +1,7 @@
 """What every kind of synthesis works on: which prototype each graph is in, and under what labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -82,12 +83,17 @@ class Space:
 
     def distances(self, found: Matches, chosen: Array) -> Array:
         """Costs as a share of what the chosen graphs cost as clutter, so that all sizes compare."""
-        graphs = self.graphs.take(chosen)
-        empty = np.zeros(1, np.int64)
-        nothing = Membership(empty, np.full(len(self.graphs.vertex_values), NULL))
-        clutter = match_many(graphs, self.prototypes(nothing, empty), Budget(0)).cost
-        distances: Array = found.cost / np.maximum(clutter, 1e-9)
+        distances: Array = found.cost / np.maximum(self.clutter_costs(self.graphs.take(chosen)), 1e-9)
         return distances
+
+    def clutter_costs(self, graphs: Packed) -> Array:
+        """(graphs, 1) what each encoded graph costs when all its elements are inserted."""
+        return match_many(graphs, self._empty_prototype, Budget(0)).cost
+
+    @cached_property
+    def _empty_prototype(self) -> list[PrototypeBlock]:
+        first = np.zeros(1, np.int64)
+        return self.prototypes(Membership(first, np.full(len(self.graphs.vertex_values), NULL)), first)
 
     def place(
         self, membership: Membership, members: Array, newcomers: Array, threshold: float = np.inf

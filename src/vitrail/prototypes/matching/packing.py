@@ -153,9 +153,13 @@ def pack_like(graphs: Iterable[AttributedGraph], layout: Layout) -> Packed:
     listed = checked_graphs(graphs)
     known = {column.name for column in layout.vertex}
     for graph in listed:
-        if known and graph.vertex_count and known.isdisjoint(graph.vertex_attributes):
+        own = set(graph.vertex_attributes)
+        shared = own & known
+        # Graphs of two kinds may share a name, as a photo's and a depth map's share their colour.
+        if known and graph.vertex_count and (not shared or len(shared) < min(len(own), len(known)) / 2):
             raise InputError(
-                f"{graph!r} has none of the learned vertex attributes: {', '.join(sorted(known))}"
+                f"{graph!r} has {'few' if shared else 'none'} of the learned vertex attributes "
+                f"({', '.join(sorted(known))}): give graphs that were made as the learned ones were"
             )
         if graph.directed and graph.arc_count and not layout.directed:
             raise InputError(f"{graph!r} is directed, and the learned graphs were not")
