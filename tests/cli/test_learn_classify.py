@@ -29,7 +29,12 @@ def test_graphs_are_learned_drawn_and_classified(tmp_path, capsys):
     assert run("classify", tmp_path / "m", tmp_path / "test") == 0
     printed = capsys.readouterr()
     assert [record["class"] for record in records(printed)] == list("LNZLNZ")
+    assert [record["object"] for record in records(printed)] == [1, 2, 3, 4, 5, 6]
     assert "6 of 6" in printed.err
+    write_graphs(tmp_path / "far.graphml", letters(1, shift=2)[0])
+    for options, refused in ([], 0), (["--unknown"], 3):
+        assert run("classify", tmp_path / "m", tmp_path / "far.graphml", *options) == 0
+        assert [record["class"] for record in records(capsys.readouterr())].count(None) == refused
 
 
 def test_pictures_are_learned_by_folder_and_a_bad_one_does_not_stop_the_rest(tmp_path, capsys):
@@ -43,6 +48,19 @@ def test_pictures_are_learned_by_folder_and_a_bad_one_does_not_stop_the_rest(tmp
     printed = capsys.readouterr()
     assert [record["class"] for record in records(printed)] == ["upside down"]
     assert "a.png" in printed.err
+
+
+def test_a_picture_of_something_else_gets_no_class_unless_one_is_demanded(tmp_path, capsys):
+    for seed, name in enumerate(list(BANDS) * 4):
+        save_picture(tmp_path / "data" / name / f"{seed}.png", view(name, seed))
+    save_picture(tmp_path / "green.png", view("flag", 99)[..., [1, 0, 1]])
+    assert run("learn", tmp_path / "data", "--out", tmp_path / "m") == 0
+    for options in [], ["--no-unknown"]:
+        assert run("classify", tmp_path / "m", tmp_path / "green.png", *options) == 0
+    refused, named = records(capsys.readouterr())
+    assert refused["class"] is None
+    assert refused["novelty"] > 1
+    assert named["class"] == refused["nearest"] in BANDS
 
 
 def test_mistakes_are_named_and_lose_nothing(tmp_path):

@@ -3,8 +3,7 @@ import pytest
 from support.graphs import assert_same
 from support.views import BANDS, view
 
-from vitrail import InputError
-from vitrail import Camera, PrototypeClassifier, group, view_graph
+from vitrail import Camera, InputError, PrototypeClassifier, group, view_graph
 
 
 def test_a_view_is_a_graph_of_adjacent_regions():
@@ -52,6 +51,9 @@ def test_objects_cut_out_by_group_are_learned_as_they_are():
     of_depth = PrototypeClassifier().fit(graphs[:6], names[:6])
     assert of_depth.predict(graphs[6:]).tolist() == names[6:]
     photos = [view_graph(view(name, 0)) for name in BANDS]
-    for classifier, other_kind in (of_depth, photos), (PrototypeClassifier().fit(photos, list(BANDS)), graphs):
+    for classifier, other_kind in (
+        (of_depth, photos),
+        (PrototypeClassifier().fit(photos, list(BANDS)), graphs),
+    ):
         with pytest.raises(InputError, match="of the learned vertex attributes"):
             classifier.predict(other_kind)

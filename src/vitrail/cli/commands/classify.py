@@ -14,6 +14,7 @@ def classify(
     /,
     *,
     faces: Path | None = None,
+    unknown: bool | None = None,
     out: Path | None = None,
     running: Running = RUNNING,
 ) -> None:
@@ -23,6 +24,8 @@ def classify(
         file: A classifier that `vitrail learn` wrote.
         inputs: Pictures, videos, graph files, folders and globs.
         faces: dlib's shape_predictor_68_face_landmarks.dat, to take the pictures as photos of faces.
+        unknown: Whether the class may be null, for none of those learned. By default it may for pictures,
+            and not for the graphs of a file.
         out: A folder in which to write the lines, as classes.jsonl. With it, a run that was stopped goes on.
     """
     from vitrail.batch.hashes import content_hash
@@ -33,8 +36,8 @@ def classify(
     from vitrail.prototypes.classifier import PrototypeClassifier
 
     with job_over(inputs, out, running, holds_graphs) as job, ExitStack() as stack:
-        task = ClassifyTask(PrototypeClassifier.load(file), faces and faces.absolute())
-        recipe = "classify", content_hash(file), faces and content_hash(faces)
+        task = ClassifyTask(PrototypeClassifier.load(file), faces and faces.absolute(), unknown)
+        recipe = "classify", content_hash(file), faces and content_hash(faces), unknown
         stream = sys.stdout
         agreed = Counter[bool]()
         if job.folder:
@@ -45,7 +48,7 @@ def classify(
             for record in outcome.value["results"]:
                 write(outcome.item.origin | record)
                 if "stated" in record:
-                    agreed[str(record["class"]) == record["stated"]] += 1
+                    agreed[record["class"] is not None and str(record["class"]) == record["stated"]] += 1
         if agreed:
             print(
                 f"{agreed[True]} of {agreed.total()} got the class that their file states.", file=sys.stderr

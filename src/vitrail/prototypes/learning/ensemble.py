@@ -96,13 +96,9 @@ class MemberClassifier:
         if space.costs.floor:  # Its costs are not in nats, and no runner-up adds to a class's score.
             self.margin *= max(space.costs.weights[:2]) / -np.log(space.costs.floor) / 2 or 1
 
-    def match(self, graphs: Packed, *, with_rival: bool = False) -> Matches:
-        """The first-order cost of each encoded graph and each prototype, where it is near the lowest.
-
-        `with_rival`, the lowest cost of a second class is found too, however high it is.
-        """
-        nearest = int(np.bincount(self.classes).max()) + 1 if with_rival else 1
-        return match_many(graphs, self.blocks, Budget(QUERY_WORK // len(self.classes), nearest, self.margin))
+    def match(self, graphs: Packed) -> Matches:
+        """The first-order cost of each encoded graph and each prototype, where it is near the lowest."""
+        return match_many(graphs, self.blocks, Budget(QUERY_WORK // len(self.classes), 1, self.margin))
 
     def class_costs(self, found: Matches) -> Array:
         """(graphs, classes) the lowest cost in each class. A match that was given up gives its bound."""

@@ -1,17 +1,18 @@
 """Open-set recognition: how far from its class a graph may be, learned from the training graphs alone.
 
-A graph's *distance* to a class is its cost there, as a share of its cost as clutter. A held-out graph gives
-two examples: its distance to its own class is a *genuine* one, and that to the nearest other class an
-*impostor's*, which it would have had if its class had never been taught.
+A graph's *distance* to a class is its cost there, as a share of its cost as clutter. A graph that is held out
+gives a *genuine* distance, to its own class. One whose whole class is held out gives an *impostor's*, to the
+nearest class that is left.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from vitrail.core.arrays import Array
+from vitrail.graphs.collection import members_of
 from vitrail.prototypes.learning.costs import Scales
 from vitrail.prototypes.learning.ensemble import (
     LEAST_HELD_OUT,
@@ -25,7 +26,8 @@ from vitrail.prototypes.learning.membership import Membership, Space
 from vitrail.prototypes.matching.packing import Packed
 from vitrail.prototypes.matching.pairwise import Matches
 
-MAX_HELD_OUT = 500  # graphs
+MAX_HELD_OUT = 500  # graphs, for each kind of distance
+CLASS_FOLDS = 10
 CLUTTER = 1.0  # the distance of a graph that a class explains no better than nothing does
 FARTHEST = 2.0  # distances are cut off here, so that one stray graph does not move a threshold
 LEAST_CLUTTER_COST = 1.0  # so that an empty graph has a distance too
@@ -36,12 +38,10 @@ NEAR_IMPOSTORS = 0.1  # the share of impostors that are let in, where no class h
 
 
 class Trials(NamedTuple):
-    """What some training graphs showed. Each array has one entry for each."""
+    """The distances of some held-out graphs, and the class that each is to."""
 
+    distances: Array
     classes: Array
-    genuine: Array
-    impostor: Array
-    rival: Array  # the class that the impostor's distance is to
 
 
 def distances_to_classes(
@@ -66,31 +66,49 @@ def learn_thresholds(
     count = int(np.clip(WEIGHING_WORK / work, LEAST_HELD_OUT, MAX_HELD_OUT))
     random = np.random.default_rng(0)
     everyone = np.arange(len(classes))
-    folds = folds_of(classes, count, random)
-    if not folds:
-        copies = _trials(space, members, classes, everyone, random.permutation(everyone)[:count])
-        return np.full(len(classes), _threshold_from_copies(copies, len(classes)))
-    trials = []
-    for fold in folds:
-        # Scales that had seen the fold would make its graphs seem nearer than new ones are.
-        taught = np.delete(everyone, fold)
+    class_count = int(classes.max()) + 1
+
+    def distances(asked: Array, held_out: Array) -> Array:
+        """The scales are learned anew too: those that had seen the graphs would flatter the classifier."""
+        taught = np.delete(everyone, held_out)
         part, alignment = anchor.aligned(graphs, taught)
         scales = Scales.learn(part, space.scales.layout, space.scales.density, alignment)
-        trials.append(
-            _trials(Space(scales.encode(graphs), scales, space.costs), members, classes, taught, fold)
-        )
-    return thresholds_from(Trials(*map(np.concatenate, zip(*trials, strict=True))), classes.max() + 1)
+        own = Space(scales.encode(graphs), scales, space.costs)
+        scorers = [MemberClassifier(own, member.membership, classes, taught) for member in members]
+        encoded = own.graphs.take(asked)
+        return distances_to_classes(own, encoded, members, scorers, [each.match(encoded) for each in scorers])
+
+    def genuine(asked: Array, held_out: Array) -> Trials:
+        return Trials(distances(asked, held_out)[np.arange(len(asked)), classes[asked]], classes[asked])
+
+    def impostors(held_out: Array) -> Trials:
+        found = distances(random.permutation(held_out)[: count // CLASS_FOLDS], held_out)
+        return Trials(found.min(axis=1), found.argmin(axis=1))
+
+    strangers = Trials(np.array([CLUTTER]), np.array([0]))
+    if class_count > 1:
+        fold_of = (random.permutation(class_count) % CLASS_FOLDS)[classes]
+        strangers = _joined(impostors(fold) for fold in members_of(fold_of))
+    if folds := folds_of(classes, count, random):
+        return _thresholds(_joined(genuine(fold, fold) for fold in folds), strangers, class_count)
+    copies = genuine(everyone[:count], everyone[:0])
+    return np.full(class_count, _threshold_from_copies(copies.distances, strangers.distances, class_count))
 
 
-def thresholds_from(trials: Trials, class_count: int) -> Array:
+def _joined(trials: Iterable[Trials]) -> Trials:
+    return Trials(*map(np.concatenate, zip(*trials, strict=True)))
+
+
+def _thresholds(genuine: Trials, impostors: Trials, class_count: int) -> Array:
     """One common threshold, wider for classes whose graphs vary much, and narrower for the others."""
-    excess = trials.genuine - trials.genuine.mean()
-    totals = np.bincount(trials.classes, excess, class_count)
-    counts = np.bincount(trials.classes, minlength=class_count)
+    excess = genuine.distances - genuine.distances.mean()
+    totals = np.bincount(genuine.classes, excess, class_count)
+    counts = np.bincount(genuine.classes, minlength=class_count)
     offsets = OWN_SHARE * totals / (counts + 1)
-    without_itself = OWN_SHARE * (totals[trials.classes] - excess) / counts[trials.classes]
-    impostor = trials.impostor - offsets[trials.rival]
-    common = _common_threshold(trials.genuine - without_itself, impostor, class_count)
+    without_itself = OWN_SHARE * (totals[genuine.classes] - excess) / counts[genuine.classes]
+    common = _common_threshold(
+        genuine.distances - without_itself, impostors.distances - offsets[impostors.classes], class_count
+    )
     thresholds: Array = np.maximum(common + offsets, LEAST_SPREAD)
     return thresholds
 
@@ -109,20 +127,8 @@ def _common_threshold(genuine: Array, impostor: Array, class_count: int) -> floa
     return float(max(min(equal_error, tail), genuine.mean() + LEAST_SPREAD))
 
 
-def _threshold_from_copies(copies: Trials, class_count: int) -> float:
+def _threshold_from_copies(copies: Array, impostor: Array, class_count: int) -> float:
     """With nothing to hold out: halfway to clutter for one class, and near the impostors for many."""
-    near = copies.genuine.mean()
-    far = np.quantile(copies.impostor, NEAR_IMPOSTORS)
+    near = copies.mean()
+    far = np.quantile(impostor, NEAR_IMPOSTORS)
     return float(max(far - (far - near) / (2 * class_count), near + LEAST_SPREAD))
-
-
-def _trials(space: Space, members: Sequence[Member], classes: Array, taught: Array, asked: Array) -> Trials:
-    graphs = space.graphs.take(asked)
-    scorers = [MemberClassifier(space, member.membership, classes, taught) for member in members]
-    matches = [scorer.match(graphs, with_rival=True) for scorer in scorers]
-    distances = distances_to_classes(space, graphs, members, scorers, matches)
-    own = np.arange(len(asked)), classes[asked]
-    genuine = distances[own]
-    distances[own] = np.inf
-    impostor = np.minimum(distances.min(axis=1), np.maximum(genuine, CLUTTER))
-    return Trials(classes[asked], genuine, impostor, distances.argmin(axis=1))
