@@ -33,22 +33,22 @@ def test_centre_angle_and_scale(angle, slant):
 
 
 @pytest.mark.parametrize(
-    ("picture", "order", "reflects"),
+    ("picture", "order"),
     [
-        (MODELS["window"], 1, False),
-        (MODELS["30"], 1, False),
-        (MODELS["ahead"], 1, True),
-        (MODELS["no-entry"], 2, True),
-        (polygon(3, 17), 3, True),
-        (polygon(4)[..., :3], 4, True),
-        (polygon(7), 7, True),
-        (polygon(200), ROUND, True),
-        (polygon(4, dot=(40, 120, 225)), 1, False),
+        (MODELS["window"], 1),
+        (MODELS["30"], 1),
+        (MODELS["ahead"], 1),
+        (MODELS["no-entry"], 2),
+        (polygon(3, 17), 3),
+        (polygon(4)[..., :3], 4),
+        (polygon(7), 7),
+        (polygon(200), ROUND),
+        (polygon(4, dot=(40, 120, 225)), 1),
     ],
 )
-def test_the_symmetries_of_a_model(picture, order, reflects):
+def test_the_symmetries_of_a_model(picture, order):
     symmetry = symmetry_of(vitrail.Library({"model": picture}).models[0])
-    assert (symmetry.order, symmetry.reflection is not None) == (order, reflects)
+    assert symmetry.order == order
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,15 @@ def test_a_symmetric_object_is_called_mirrored_only_if_no_allowed_rotation_expla
     (upright,) = arrow.find(scene, mirror=True, max_angle=30)
     assert (free.mirrored, free.angle) == (False, pytest.approx(170, abs=1))
     assert (upright.mirrored, upright.angle) == (True, pytest.approx(-10, abs=1))
+
+
+def test_of_two_classes_that_mirror_each_other_the_plain_one_wins():
+    both = vitrail.Library({"left": MODELS["window"], "right": FLIPPED})
+    scene, _ = scene_with(("window", (100, 150), 110, 10), (FLIPPED, (290, 150), 110, -50))
+    found = both.find(scene, mirror=True)
+    assert found.to_dict() == both.find(scene).to_dict()
+    assert sorted(found.names) == ["left", "right"]
+    assert not both.find(np.zeros((50, 50, 3), np.uint8), mirror=True)
 
 
 def test_scale_is_relative_to_each_models_own_picture():

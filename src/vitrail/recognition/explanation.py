@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -30,6 +30,7 @@ from vitrail.recognition.verify.scoring import COLOURED, MAX_BLEMISH, MIN_HUE, M
 Stage = Literal[
     "found", "confidence", "competition", "limits", "verification", "relaxation", "labels", "regions"
 ]
+STAGES = get_args(Stage)  # from the last to the first
 
 SAME_OBJECT = 0.4  # overlap of two boxes
 LOOSE_BOX = 0.1  # the share of a user's box that an object within it must fill
@@ -84,6 +85,7 @@ def explain(
         known = ", ".join(map(repr, recogniser.names[:NAMED_CLASSES]))
         raise InputError(f"the library has no class {name!r}: it has {known}")
     picture = as_rgb(image)
+    box_given = box
     with thread_map(options.threads) as parallel_map:
         models, query, outlines, origin = recogniser.set_up(picture, options, parallel_map)
         offset = np.tile(origin, 2)
@@ -97,6 +99,10 @@ def explain(
         place = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
         trail = _Trail(search(query, outlines), query.catalogue, own, place - offset)
     stage, cause = _verdict(trail, models, options.min_confidence)
+    if stage != "found" and options.mirror:
+        flipped = explain(recogniser.flipped, picture, name, box_given, replace(options, mirror=False))
+        if STAGES.index(flipped.stage) < STAGES.index(stage):
+            return replace(flipped, text=f"The mirror image of {flipped.text}")
     limited = [key for key, free in NO_LIMITS.items() if not np.array_equal(getattr(options, key), free)]
     if stage != "found" and limited:
         unlimited = explain(recogniser, picture, name, place.tolist(), replace(options, **NO_LIMITS))

@@ -109,7 +109,7 @@ class Library:
     @property
     def catalogue(self) -> Catalogue:
         """What was worked out from the models, for those who call the stages themselves."""
-        return self._recogniser.as_given.catalogue
+        return self._recogniser.catalogue
 
     @checked_keywords
     def find(

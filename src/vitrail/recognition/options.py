@@ -67,7 +67,6 @@ class Limits(NamedTuple):
     min_scale: float = 0.0  # scene pixels to one pixel of the model's own picture
     max_scale: float = math.inf
     rigid: bool = False  # only shift, rotation and one scale: no slant or perspective
-    mirror: bool = False  # the library adds flipped models for this, so a stage never sees a reflection
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -124,7 +123,6 @@ class Options:
             min_scale=float(self._scales[0]) / SCALE_TOLERANCE,
             max_scale=float(self._scales[1]) * SCALE_TOLERANCE,
             rigid=bool(self.rigid),
-            mirror=bool(self.mirror),
         )
 
     @property

@@ -1,8 +1,7 @@
 """One search of one picture, from a user's options to detections. Every public call comes through here."""
 
-import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,22 +17,26 @@ from vitrail.core.parallel import ParallelMap, thread_map
 from vitrail.recognition.detections import Detection, Detections
 from vitrail.recognition.features.outlines import outlines_of_labels
 from vitrail.recognition.features.pyramid import pyramid_of
-from vitrail.recognition.models.catalogue import Catalogue, catalogue_of
+from vitrail.recognition.geometry import overlaps
+from vitrail.recognition.models.catalogue import catalogue_of
 from vitrail.recognition.models.foreground import Model, prepare
 from vitrail.recognition.models.symmetry import Symmetry, symmetry_of
-from vitrail.recognition.options import Labelling, Limits, Method, Options, Segmenter, Window, window_of
+from vitrail.recognition.options import (
+    DEFAULT_CONFIDENCE,
+    Labelling,
+    Method,
+    Options,
+    Segmenter,
+    Window,
+    window_of,
+)
 from vitrail.recognition.pipeline import search
 from vitrail.recognition.query import Query
 from vitrail.recognition.results import detections_of, restated
 
 UPRIGHT = 0.5  # degrees within which no symmetry could make a pose simpler
-
-
-class Sought(NamedTuple):
-    """The models that the stages look for."""
-
-    models: tuple[Model, ...]
-    catalogue: Catalogue
+MIRROR_LEAD = 0.2  # the confidence by which a mirror image must beat a likely plain object at its place
+COVERED = 0.6  # the share of a box that must lie in another for the two to compete
 
 
 class Setup(NamedTuple):
@@ -52,75 +55,96 @@ class Recogniser:
         self.models = tuple(models)
         self.names = tuple(dict.fromkeys(model.name for model in models))
         self.segmenter = segmenter
-        self.as_given = self._sought(self.models)
+        with thread_map(None) as parallel_map:
+            self.catalogue = catalogue_of(self.models, segmenter, parallel_map)
         self._symmetries: dict[int, Symmetry] = {}
 
     @cached_property
-    def with_mirror_images(self) -> Sought:
-        """The models, and then each flipped left to right. So no stage has to know of reflections."""
-        flipped = (prepare(one.name, one.picture[:, ::-1].copy(), one.source) for one in self.models)
-        return self._sought((*self.models, *flipped))
-
-    def sought(self, options: Options) -> Sought:
-        """What a search with these options looks for."""
-        return self.with_mirror_images if options.mirror else self.as_given
+    def flipped(self) -> "Recogniser":
+        """The same with each model flipped left to right. So no stage has to know of reflections."""
+        models = [prepare(one.name, one.picture[:, ::-1].copy(), one.source) for one in self.models]
+        return Recogniser(models, self.segmenter)
 
     def set_up(self, picture: Array, options: Options, parallel_map: ParallelMap) -> Setup:
         """The pipeline's input for an RGB picture."""
         window = window_of(options.area, picture)
         outlines = None if options.regions is None else _outlines_of(options.regions, picture, window)
-        models, catalogue = self.sought(options)
         method = options.method or Method()
-        query = Query(pyramid_of(picture[window]), catalogue, options.limits, method, parallel_map)
-        return Setup(models, query, outlines, (window[1].start, window[0].start))
+        query = Query(pyramid_of(picture[window]), self.catalogue, options.limits, method, parallel_map)
+        return Setup(self.models, query, outlines, (window[1].start, window[0].start))
 
     def find(self, image: ImageLike, options: Options) -> Detections:
         """The objects in a picture."""
         source = one_picture(Path(image)) if isinstance(image, str | os.PathLike) else image
         picture = as_rgb(source)
-        with thread_map(options.threads) as parallel_map:
-            models, query, outlines, origin = self.set_up(picture, options, parallel_map)
-            outcome = search(query, outlines)
-        found = detections_of(outcome, models, query.catalogue, origin, picture, options.min_confidence)
-        items = tuple(self._simplest(self._unflipped(item), query.limits) for item in found)
+        found = (
+            self._with_mirror_images(picture, options) if options.mirror else self._found(picture, options)
+        )
+        items = tuple(map(self._least_turned, found))
         kept = image if isinstance(image, str | os.PathLike | Page) else picture.copy()  # It may be reused.
         result = Detections(
             items, (picture.shape[1], picture.shape[0]), picture=kept, classes=list(self.names)
         )
         return replace(result, page=source.number, dpi=source.dpi) if isinstance(source, Page) else result
 
-    def _sought(self, models: tuple[Model, ...]) -> Sought:
-        with thread_map(None) as parallel_map:
-            return Sought(models, catalogue_of(models, self.segmenter, parallel_map))
+    def _found(self, picture: Array, options: Options) -> Sequence[Detection]:
+        with thread_map(options.threads) as parallel_map:
+            models, query, outlines, origin = self.set_up(picture, options, parallel_map)
+            outcome = search(query, outlines)
+        return detections_of(outcome, models, query.catalogue, origin, picture, options.min_confidence)
+
+    def _with_mirror_images(self, picture: Array, options: Options) -> Sequence[Detection]:
+        """Two searches, since in one a nearly symmetric object would be called mirrored half of the time."""
+        likely = replace(options, min_confidence=min(options.min_confidence, DEFAULT_CONFIDENCE))
+        mirrored = [self._unflipped(item) for item in self.flipped._found(picture, likely)]
+        found = _merged(self._found(picture, likely), mirrored)
+        return [item for item in found if item.confidence >= options.min_confidence]
 
     def _unflipped(self, found: Detection) -> Detection:
         """A detection of a flipped model as one of the user's own, with a pose that reflects."""
-        index = found.model - len(self.models)
-        if index < 0:
-            return found
-        flip = np.array([[-1, 0, self.models[index].picture.shape[1]], [0, 1, 0], [0, 0, 1]])
-        return restated(found, self.models, index, flip)
+        model = self.models[found.model]
+        return restated(found, model, np.array([[-1, 0, model.picture.shape[1]], [0, 1, 0], [0, 0, 1]]))
 
-    def _simplest(self, found: Detection, limits: Limits) -> Detection:
-        """Of the poses in which a symmetric model looks the same, the least turned, unmirrored if allowed."""
-        if abs(found.angle) < UPRIGHT and not found.mirrored:
+    def _least_turned(self, found: Detection) -> Detection:
+        """Of the poses in which a symmetric model looks the same, the one that is nearest to upright."""
+        if abs(found.angle) < UPRIGHT:
             return found
+        model = self.models[found.model]
         if found.model not in self._symmetries:
-            self._symmetries[found.model] = symmetry_of(self.models[found.model])
+            self._symmetries[found.model] = symmetry_of(model)
         symmetry = self._symmetries[found.model]
-        if found.mirrored and symmetry.reflection is not None:
-            plain = self._least_turned(
-                restated(found, self.models, found.model, symmetry.reflection), symmetry
-            )
-            if math.cos(math.radians(plain.angle)) >= limits.min_cosine:
-                return plain
-        return self._least_turned(found, symmetry)
-
-    def _least_turned(self, found: Detection, symmetry: Symmetry) -> Detection:
         if symmetry.order == 1:
             return found
-        rotation = symmetry.undoing(-found.angle if found.mirrored else found.angle)
-        return restated(found, self.models, found.model, rotation)
+        return restated(found, model, symmetry.undoing(-found.angle if found.mirrored else found.angle))
+
+
+def _merged(plain: Sequence[Detection], mirrored: Sequence[Detection]) -> list[Detection]:
+    """Both, best first. A mirror image yields to a plain object around it, unless it is clearly surer.
+
+    One that stays replaces the plain objects within it that are less sure.
+    """
+    hidden = set()
+    for one, part in _covering(plain, mirrored):
+        lead = MIRROR_LEAD if one.confidence >= DEFAULT_CONFIDENCE else 0
+        if part.confidence <= one.confidence + lead:
+            hidden.add(part)
+    kept = [one for one in mirrored if one not in hidden]
+    hidden.update(part for one, part in _covering(kept, plain) if part.confidence < one.confidence)
+    return sorted((one for one in (*plain, *kept) if one not in hidden), key=lambda one: -one.confidence)
+
+
+def _covering(
+    wholes: Sequence[Detection], parts: Sequence[Detection]
+) -> Iterator[tuple[Detection, Detection]]:
+    """Each pair in which the first's box covers most of the second's."""
+    from scipy.spatial import KDTree  # Only a search for mirror images needs it.
+
+    middles = KDTree(np.reshape([part.xyxy for part in parts], (-1, 2, 2)).mean(axis=1))
+    for whole in wholes:
+        low, high = whole.xyxy.reshape(2, 2)
+        for index in middles.query_ball_point((low + high) / 2, (high - low).max() / 2, p=np.inf):
+            if overlaps(parts[index].xyxy, whole.xyxy, of_box=True) >= COVERED:
+                yield whole, parts[index]
 
 
 def _outlines_of(regions: Labelling, picture: Array, window: Window) -> Array:

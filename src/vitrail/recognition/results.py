@@ -58,17 +58,16 @@ def detections_of(
     return tuple(found)
 
 
-def restated(detection: Detection, models: Sequence[Model], index: int, change: Array) -> Detection:
-    """The same object as one of the model `index`, whose picture `change` maps onto the one that matched."""
+def restated(detection: Detection, model: Model, change: Array) -> Detection:
+    """The same object as one of `model`, whose picture `change` maps onto the one that matched."""
     pose = detection.pose @ change
     pose /= pose[2, 2]
     back = np.linalg.inv(change)
     return replace(
         detection,
         pose=pose,
-        outline=posed(models[index].outline, pose),
-        corners=posed(_corners_of(models[index]), pose),
-        model=index,
+        outline=posed(model.outline, pose),
+        corners=posed(_corners_of(model), pose),
         matches=tuple(
             replace(one, model_outline=posed(one.model_outline, back)) for one in detection.matches
         ),

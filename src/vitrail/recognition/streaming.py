@@ -36,7 +36,8 @@ def find_all(
     check_stride(stride)
     check_dpi(dpi)
     check_jobs(jobs)
-    recogniser.sought(options)  # built once, and not by every worker
+    if options.mirror:
+        _ = recogniser.flipped  # built once, and not by every worker
     lone = isinstance(pictures, str | os.PathLike | Page | Image.Image) or (
         isinstance(pictures, np.ndarray) and pictures.ndim < 4
     )

@@ -1,4 +1,4 @@
-"""The rotations and reflections under which a model looks the same, so that its pose has a simplest form."""
+"""The rotations under which a model looks the same, so that its pose has a simplest form."""
 
 import math
 from typing import NamedTuple
@@ -20,7 +20,6 @@ EDGE_SHIFT = 0.75  # pixels
 HULL_SHIFT = 1.5  # pixels: a hull follows the corners of pixels
 RINGS = 32  # of the polar picture
 SPOKES = 256
-AXIS_STEPS = 7200  # in half a turn
 
 _DIRECTIONS = np.array([wave(np.arange(48) * np.pi / 24) for wave in (np.cos, np.sin)])
 
@@ -30,7 +29,6 @@ class Symmetry(NamedTuple):
 
     centre: Array  # (2,) in the picture
     order: int  # how many times it looks the same in a full turn, or `ROUND`
-    reflection: Array | None  # (3, 3): one of its reflections, if it has any
 
     def undoing(self, degrees: float) -> Array:
         """The (3, 3) symmetry that comes nearest to undoing an anticlockwise rotation."""
@@ -50,11 +48,7 @@ def symmetry_of(model: Model) -> Symmetry:
         order = ROUND
     else:
         order = next((n for n in orders if view.is_same_under(_rotation(view.centre, math.tau / n))), 1)
-    # A signal convolved with itself peaks at twice the angle about which it is most nearly even.
-    twice_the_axis = math.tau * np.fft.irfft((spectrum**2).sum(axis=1), AXIS_STEPS).argmax() / AXIS_STEPS
-    upside_down = np.array([[1, 0, 0], [0, -1, 2 * view.centre[1]], [0, 0, 1]])
-    reflection = _rotation(view.centre, float(twice_the_axis)) @ upside_down
-    return Symmetry(view.centre, order, reflection if view.is_same_under(reflection) else None)
+    return Symmetry(view.centre, order)
 
 
 class _View:
