@@ -5,8 +5,8 @@ import json
 
 import numpy as np
 
-from vitrail.depth.objects.cloud import Cloud
 from vitrail.depth.rendering import Solid, render
+from vitrail.depth.surfaces.cloud import Cloud
 
 SMALL = (320, 240)
 COLOURS = np.array(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
@@ -13,10 +14,13 @@ from vitrail.depth.camera import Camera
 LIGHT = np.array([-0.35, -0.45, 0.82])  # The world's z is up, and the table is z = 0.
 TEXEL = 0.0016  # Metres.
 BASELINE = 0.08  # Metres.
+TABLE_COLOUR = (190.0, 165.0, 130.0)
+CAVITY = 0.92  # The size of the hollow in a cup or a bowl, over that of the whole.
+BOWL_DEPTH = 2.2  # The vertical radius of a bowl's ellipsoid, in half heights: its base is flat.
 
 
 class Solid(NamedTuple):
-    """A "box", "can" or "ball": its centre, half sides, rotation about the vertical, and six colours."""
+    """A "box", "can", "ball", "cup" or "bowl": centre, half sides, rotation about z, and six colours."""
 
     shape: str
     centre: Array
@@ -94,10 +98,8 @@ def render(
     x, y = camera.rays(np.arange(width), np.arange(height)[:, None])
     rays = (np.stack([x, y, np.ones_like(x)], axis=-1) @ axes).reshape(-1, 3)
     background = (np.array([0, 0, 1.0]), 0.0) if table else (-axes[2], -0.6)
-    texture = _texture(rng)
-    views = [
-        _trace(eye + shift * axes[0], rays, solids, background, texture, size) for shift in (0, BASELINE)
-    ]
+    texture = random_texture(rng)
+    views = [trace(eye + shift * axes[0], rays, solids, background, texture, size) for shift in (0, BASELINE)]
     left, right = (
         np.rint(cv2.GaussianBlur(view[0], (0, 0), 0.6) + rng.normal(0, noise, view[0].shape))
         .clip(0, 255)
@@ -107,7 +109,7 @@ def render(
     return Rendering(left, right, views[0][1], views[0][2], camera)
 
 
-def _texture(rng: np.random.Generator) -> Array:
+def random_texture(rng: np.random.Generator) -> Array:
     """Brightness around 1, with blotches of several sizes."""
     layers = (rng.normal(size=(side, side)).astype(np.float32) for side in (512, 256, 96))
     texture: Array = 1 + 0.07 * np.sum(
@@ -116,19 +118,21 @@ def _texture(rng: np.random.Generator) -> Array:
     return texture
 
 
-def _trace(
+def trace(
     eye: Array,
     rays: Array,
     solids: list[Solid],
     background: tuple[Array, float],
     texture: Array,
     size: tuple[int, int],
+    background_colour: ArrayLike = TABLE_COLOUR,
 ) -> tuple[Array, Array, Array]:
     """Each ray's colour, depth and object. Rays have a z of 1 in the camera, so distance is depth."""
     normal, offset = background
     depth = (offset - eye @ normal) / (rays @ normal)
+    depth[depth < 0] = np.inf
     normals = np.tile(normal, (len(rays), 1))
-    colours = np.tile([190.0, 165, 130], (len(rays), 1))
+    colours = np.tile(background_colour, (len(rays), 1))
     objects = np.zeros(len(rays), np.int32)
     lengths = (rays**2).sum(axis=1)
     for number, solid in enumerate(solids, 1):
@@ -137,8 +141,9 @@ def _trace(
         cos = math.cos(solid.rotation)
         sin = math.sin(solid.rotation)
         to_unit = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) / solid.half
-        distance, outward = _hit(solid.shape, -towards @ to_unit, rays[near] @ to_unit)
-        seen = distance < depth[near]
+        hit = _hit_hollow if solid.shape in {"cup", "bowl"} else _hit
+        distance, outward = hit(solid.shape, -towards @ to_unit, rays[near] @ to_unit)
+        seen = (distance < depth[near]) & (distance > 0)
         near = near[seen]
         outward = outward[seen]
         depth[near] = distance[seen]
@@ -147,7 +152,7 @@ def _trace(
         band = (eye[2] + depth[near] * rays[near, 2]) > solid.centre[2] + 0.3 * solid.half[2]
         colours[near] = solid.colours[np.abs(outward).argmax(axis=1) + 3 * band]
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    points = (eye + depth[:, None] * rays) / TEXEL
+    points = (eye + np.nan_to_num(depth, posinf=0)[:, None] * rays) / TEXEL
     shape = size[::-1]
     # Each surface is textured from the axis that it faces most.
     others = (np.abs(normals).argmax(axis=1)[:, None] + [1, 2]) % 3
@@ -159,23 +164,37 @@ def _trace(
 
 
 def _hit(shape: str, origin: Array, rays: Array) -> tuple[Array, Array]:
-    """Where rays enter a solid of unit half sides (inf if they miss), and its outward direction there."""
-    round_axes = {"box": 0, "can": 2, "ball": 3}[shape]
+    """Where lines enter a solid of unit half sides (inf if they miss), and its outward direction there.
+
+    A cup or a bowl is taken to be full.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
-        enter, leave = np.sort([(-1 - origin) / rays, (1 - origin) / rays], axis=0)
+        ends = (-1 - origin) / rays, (1 - origin) / rays
+        enter = np.minimum(*ends)
         distance = enter.max(axis=1)
         outward = -np.sign(rays) * np.eye(3)[enter.argmax(axis=1)]
-        last = leave.min(axis=1)
-        if round_axes:
-            curved = np.arange(3) < round_axes
-            a = (rays**2) @ curved
-            b = rays @ (origin * curved)
-            c = origin**2 @ curved - 1
+        last = np.maximum(*ends).min(axis=1)
+        if shape != "box":
+            # The round surface is where the weighted squares of the offset from its centre sum to 1.
+            weights = np.array([1, 1, {"ball": 1, "bowl": BOWL_DEPTH**-2}.get(shape, 0)])
+            offset = origin - [0, 0, shape == "bowl"]
+            a = (rays**2) @ weights
+            b = rays @ (offset * weights)
+            c = offset**2 @ weights - 1
             root = np.sqrt(b * b - a * c)
             first = (-b - root) / a
             last = np.minimum(last, (root - b) / a)
             outward = np.where(
-                (first > distance)[:, None], (origin + first[:, None] * rays) * curved, outward
+                (first > distance)[:, None], (offset + first[:, None] * rays) * weights, outward
             )
             distance = np.maximum(distance, first)
     return np.where(distance < last, distance, np.inf), outward
+
+
+def _hit_hollow(shape: str, origin: Array, rays: Array) -> tuple[Array, Array]:
+    """`_hit` for an open cup or bowl: what enters through the opening meets the far side of the cavity."""
+    distance, outward = _hit(shape, origin, rays)
+    inner_origin = (origin - [0, 0, 1 - CAVITY]) / CAVITY
+    opening = np.isclose(_hit(shape, inner_origin, rays / CAVITY)[0], distance) & np.isfinite(distance)
+    backwards, inward = _hit(shape, inner_origin, -rays / CAVITY)
+    return np.where(opening, -backwards, distance), np.where(opening[:, None], -inward, outward)

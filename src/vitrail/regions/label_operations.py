@@ -1,5 +1,6 @@
 """Measuring, renumbering and cutting label maps, which are (h, w) int32, and -1 where there is no label."""
 
+import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
@@ -86,3 +87,51 @@ def bounding_boxes(labels: Array, count: int) -> Array:
                 boxes[index, 2] = max(boxes[index, 2], x + 1)
                 boxes[index, 3] = y + 1
     return boxes
+
+
+def border_pairs(labels: Array) -> tuple[Array, Array]:
+    """The flat indices of each labelled pixel beside another label or none, and of that neighbour."""
+    width = labels.shape[1]
+    flat = labels.ravel()
+    across = np.flatnonzero(flat[:-1] != flat[1:])
+    across = across[across % width != width - 1]
+    down = np.flatnonzero(flat[:-width] != flat[width:])
+    here = np.concatenate([across, down, across + 1, down + width])
+    there = np.concatenate([across + 1, down + width, across, down])
+    labelled = flat[here] >= 0
+    return here[labelled], there[labelled]
+
+
+def nearest_labels(labels: Array) -> tuple[Array, Array]:
+    """Each pixel's nearest label, and about how far that is. Some pixel must have one."""
+    distance, index = cv2.distanceTransformWithLabels(
+        (labels < 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return labels[labels >= 0].take(np.asarray(index, np.int32) - 1), distance
+
+
+def renumbered(labels: Array, kept: Array) -> Array:
+    """The label map with only the labels that a mask chooses, numbered from 0 in their order."""
+    return relabel(labels, np.where(kept, np.cumsum(kept) - 1, -1))
+
+
+def convex_hull(mask: Array) -> Array:
+    """The filled convex hull of a mask that is not empty."""
+    outlines = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hull = np.zeros(mask.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), (1,))
+    return hull.view(bool)
+
+
+def touching_labels(labels: Array, reach: int) -> Array:
+    """(n, 2): the pairs of labels, lower first, that occur with `reach` pixels between them."""
+    count = int(labels.max()) + 1
+    keys = []
+    for first, second in (
+        (labels[:, : -reach - 1], labels[:, reach + 1 :]),
+        (labels[: -reach - 1], labels[reach + 1 :]),
+    ):
+        meet = (first != second) & (first >= 0) & (second >= 0)
+        low, high = np.sort([first[meet], second[meet]], axis=0).astype(np.int64)
+        keys.append(low * count + high)
+    return np.column_stack(np.divmod(np.unique(np.concatenate(keys)), max(count, 1)))

@@ -6,10 +6,12 @@ import math
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.depth.objects.convexity import Contacts
-from vitrail.depth.objects.facets import Facets
+from vitrail.depth.surfaces.cloud import Cloud
+from vitrail.depth.surfaces.convexity import Contacts
+from vitrail.depth.surfaces.facets import Facets
+from vitrail.depth.surfaces.fusion import attach_detail
 from vitrail.regions.label_operations import (
-    totals,
+    relabel,
 )
 from vitrail.regions.union_find import roots_of
 
@@ -22,13 +24,6 @@ CURVE_WEIGHT = 0.7
 SAME_COLOUR = 20.0  # A distance in Lab.
 
 
-def facet_colours(facets: Facets, lab: Array) -> Array:
-    """Each facet's mean in Lab, with lightness halved, since shading changes it within one object."""
-    sums = np.column_stack([totals(facets.labels, lab[..., channel]) for channel in range(3)])
-    colours: Array = sums / facets.area[:, None] * [0.5, 1, 1]
-    return colours
-
-
 def join_convex(facets: Facets, contacts: Contacts, colours: Array) -> tuple[Array, Array]:
     """Each facet's body, named by one of its facets, and the length of its borders within a concave curve."""
     curved = _curved(facets, contacts, colours)
@@ -37,6 +32,19 @@ def join_convex(facets: Facets, contacts: Contacts, colours: Array) -> tuple[Arr
     body = join(contacts.pairs, evidence, facets.area)
     first, second = contacts.pairs.T
     return body, np.bincount(first, (body[first] == body[second]) * curved * contacts.touching, len(body))
+
+
+def with_detail(
+    cloud: Cloud, facets: Facets, body: Array, background: Array, pile: Array, least: float
+) -> Array:
+    """Let the facets of bodies too small to stand alone vote among those of their pile."""
+    own = np.arange(len(body))
+    labels = relabel(facets.labels, np.where(background, -1, own))
+    large = ~background & (np.bincount(body, facets.area)[body] >= least)
+    parent = attach_detail(cloud, labels, large, pile)
+    # Where there is nothing but detail, as on a plant, the whole pile is one body.
+    _, first, cluster = np.unique(pile, return_index=True, return_inverse=True)
+    return np.where(background, own, np.where(parent >= 0, body[parent], first[cluster]))
 
 
 def _curved(facets: Facets, contacts: Contacts, colours: Array) -> Array:

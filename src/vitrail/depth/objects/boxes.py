@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.depth.objects.cloud import Cloud, points_of
-from vitrail.depth.objects.facets import Facets
+from vitrail.depth.surfaces.cloud import Cloud, points_of
+from vitrail.depth.surfaces.facets import Facets
 
 BOX_POINTS = 600  # About how many points a box is fitted to.
 STRAYS = 0.015  # The share of them that may lie beyond each of its sides.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array, contiguous
-from vitrail.depth.objects.cloud import Cloud
-from vitrail.depth.objects.convexity import Contacts
-from vitrail.depth.objects.facets import FLATNESS, Facets, planes_of, unevenness
+from vitrail.depth.surfaces.cloud import Cloud
+from vitrail.depth.surfaces.convexity import Contacts
+from vitrail.depth.surfaces.facets import FLATNESS, Facets, planes_of, unevenness
 from vitrail.regions.union_find import find_root, roots_of
 
 HOLLOW = 0.5  # The least length of curved borders in a hollow, over the square root of its area.

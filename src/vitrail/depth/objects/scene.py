@@ -31,6 +31,9 @@ class SceneObject:
         extent: That box's sides, longest first.
         axes: (3, 3): the directions of those sides as rows, right-handed.
         graph: Its surfaces, and which of them are neighbours.
+        name: What `ObjectLibrary.recognise` takes it for. None if it was never taught, and from `group`.
+        confidence: From 0 to 1: how well it fits the likeliest taught object, whose name it gets from 0.5.
+            None from `group`.
     """
 
     label: int
@@ -40,6 +43,8 @@ class SceneObject:
     axes: Array
     graph: AttributedGraph
     _arrays: SceneArrays
+    name: str | None = None
+    confidence: float | None = None
 
     @property
     def mask(self) -> Array:
@@ -63,6 +68,11 @@ class SceneObject:
         graph = self.graph
         return {
             "label": self.label,
+            **(
+                {}
+                if self.confidence is None
+                else {"name": self.name, "confidence": round(self.confidence, 4)}
+            ),
             "xyxy": list(self.xyxy),
             **_listed({"position": self.position, "extent": self.extent, "axes": self.axes}),
             "graph": {
@@ -76,7 +86,8 @@ class SceneObject:
     def __repr__(self) -> str:
         size = " x ".join(f"{side:.3f}" for side in self.extent)
         place = ", ".join(f"{x:.3f}" for x in self.position)
-        return f"SceneObject({self.label}: {size} m at ({place}), {self.graph.vertex_count} surfaces)"
+        name = "" if self.confidence is None else f" {self.name!r} {self.confidence:.2f}"
+        return f"SceneObject({self.label}{name}: {size} m at ({place}), {self.graph.vertex_count} surfaces)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,9 +95,12 @@ class Scene:
     """The objects of one frame, largest first.
 
     Attributes:
+        objects: The objects.
         labels: (h, w) int32. 0 is background, and i is `objects[i - 1]`.
         planes: (n, 4): the supporting planes, as a unit normal towards the camera and the camera's distance.
+        colour: The picture, (h, w, 3) uint8.
         depth: (h, w) float32 metres, with the holes in objects filled, and NaN where it is unknown.
+        camera: The camera that took it.
     """
 
     objects: tuple[SceneObject, ...]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.depth.objects.cloud import Cloud, points_of
-from vitrail.depth.objects.fusion import (
+from vitrail.depth.surfaces.cloud import Cloud, points_of
+from vitrail.depth.surfaces.fusion import (
     MIN_AREA,
     attach_detail,
     is_smooth,

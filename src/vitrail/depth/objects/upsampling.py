@@ -5,8 +5,8 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
-from vitrail.depth.objects.cloud import Cloud
-from vitrail.depth.objects.facets import Facets
+from vitrail.depth.surfaces.cloud import Cloud
+from vitrail.depth.surfaces.facets import Facets
 
 
 def to_pixels(depth: Array, cloud: Cloud, facets: Facets, objects: Array, step: int) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
-from vitrail.depth.objects.cloud import Cloud, jump_limit
+from vitrail.depth.surfaces.cloud import Cloud, jump_limit
 from vitrail.regions.label_operations import (
     DOWN,
     RIGHT,

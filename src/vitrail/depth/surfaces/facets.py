@@ -6,13 +6,14 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
-from vitrail.depth.objects.cloud import Cloud
 from vitrail.depth.plane_fit import Sums, fit_plane
+from vitrail.depth.surfaces.cloud import Cloud
 from vitrail.regions.label_operations import (
     DOWN,
     RIGHT,
     connected_pieces,
     relabel,
+    renumbered,
 )
 from vitrail.regions.union_find import find_root
 
@@ -26,6 +27,13 @@ RIDGE = 0.002  # Squared cells: a single row of cells fixes only one gradient.
 MERGE_STAGES = (0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1.0)  # The tolerance of each pass, as a share of FLATNESS.
 BORDER_PASSES = 4
 SMOOTHING = 0.5  # Deviations of noise that each neighbouring cell of a facet counts for it.
+LARGE_FACET = 0.3  # Of the largest one's area: on these, waves are measured.
+WAVE_STRIDE = 3  # Rows.
+WAVE_LAG = 8  # Cells.
+LEAST_BEND = 0.1  # Of a cell's width in space. Less is rounding.
+SHARP_WAVINESS = 3  # The bend at that lag over the bend at one cell. Structured light stays below it.
+BLEED_PER_WAVINESS = 1.5  # Cells.
+MAX_BLEED = 4  # Cells.
 
 # The columns of a table of moments.
 N, X, Y, W, XX, XY, YY, XW, YW, WW, NOISE = range(11)
@@ -46,6 +54,12 @@ class Facets(NamedTuple):
     def centres(self) -> Array:
         """(n, 3): mean x, y and w."""
         return self.moments[:, X : W + 1] / self.moments[:, :1]
+
+    @property
+    def places(self) -> Array:
+        """(n, 3): the centres in metres."""
+        x, y, w = self.centres.T
+        return np.column_stack([x / w, y / w, 1 / w])
 
     @property
     def field(self) -> Array:
@@ -77,12 +91,32 @@ def find_facets(cloud: Cloud, regions: Array, unbroken: Array, smooth: Array) ->
     moments = _moments(cloud, patches, int(patches.max()) + 1)
     roots = _merge_flat(moments, _neighbours(patches, unbroken, moments), cloud.pitch)
     large = (roots == np.arange(len(roots))) & (moments[:, N] >= MIN_FACET)
-    labels = relabel(patches, np.where(large, np.cumsum(large) - 1, -1)[roots])
+    labels = relabel(patches, renumbered(roots, large))
     labels = _refine_borders(cloud, labels, regions, planes_of(moments[large], cloud.pitch))
     # What no facet took in is curved or rough: it stays, in pieces that no jump divides.
     return facets_of(
         cloud, connected_pieces(np.where(regions >= 0, labels + np.int32(1), np.int32(-1)), unbroken)
     )
+
+
+def bleed_of(cloud: Cloud, facets: Facets) -> float:
+    """The cells by which the sensor spreads an object's depth past its edge.
+
+    A stereo matcher's window both fattens objects and turns noise into waves. So the flat surfaces tell: they
+    bend much more over many cells than from one to the next.
+    """
+    large = facets.area > LARGE_FACET * facets.area.max(initial=0)
+    labels = renumbered(facets.labels[::WAVE_STRIDE], large)
+    w = cloud.w[::WAVE_STRIDE]
+    bends = []
+    for lag in 1, WAVE_LAG:
+        middle = labels[:, lag:-lag]
+        flat = (middle >= 0) & (middle == labels[:, : -2 * lag]) & (middle == labels[:, 2 * lag :])
+        if not flat.any():
+            return 0
+        bend = w[:, : -2 * lag][flat] + w[:, 2 * lag :][flat] - 2 * w[:, lag:-lag][flat]
+        bends.append(max(np.abs(bend).mean(), LEAST_BEND * cloud.pitch * w[labels >= 0].mean()))
+    return float(np.clip(BLEED_PER_WAVINESS * (bends[1] / bends[0] - SHARP_WAVINESS), 0, MAX_BLEED))
 
 
 @kernel

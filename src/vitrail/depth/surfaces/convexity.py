@@ -6,8 +6,8 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import kernel
-from vitrail.depth.objects.cloud import Cloud, jump_limit
-from vitrail.depth.objects.facets import Facets
+from vitrail.depth.surfaces.cloud import Cloud, jump_limit
+from vitrail.depth.surfaces.facets import Facets
 
 SHADOW = 3  # Cells of unknown depth across which two facets still meet.
 SLACK = 1.5  # Cells by which the line where two planes cross may miss the facets' border.

@@ -5,11 +5,11 @@ import pytest
 from support.depth import cloud, patchwork
 
 from vitrail import Camera
-from vitrail.depth.objects import fusion
 from vitrail.depth.objects.bodies import join
-from vitrail.depth.objects.cloud import cloud_of, grid_rays, inverse_depth, normals
-from vitrail.depth.objects.convexity import contacts_of
-from vitrail.depth.objects.facets import facets_of, find_facets, misfits
+from vitrail.depth.surfaces import fusion
+from vitrail.depth.surfaces.cloud import cloud_of, grid_rays, inverse_depth, normals
+from vitrail.depth.surfaces.convexity import contacts_of
+from vitrail.depth.surfaces.facets import facets_of, find_facets, misfits
 from vitrail.regions.label_operations import (
     connected_pieces,
 )

@@ -1,0 +1,1 @@
+"""The room: its floor, walls and furniture, and what stands on them."""

@@ -1,0 +1,1 @@
+"""From depth to flat facets, and how they meet."""
