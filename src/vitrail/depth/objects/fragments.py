@@ -25,6 +25,9 @@ CONVEX = 0.2
 FLAT = 0.05
 HOLLOW = -0.3
 WHOLE = 0.9  # The share of its convex hull in the picture that a whole thing fills, or that others hide.
+WHOLE_BOX = 0.8  # The same for a box.
+BOXY = 0.75  # The share of a box that lies in its three largest facets.
+BOX_AREA = 12  # Times the least area of an object. Anything smaller has few facets.
 # Similarity of colour: Bhattacharyya's coefficient.
 SAME_COLOURS = 0.85
 LIKE_COLOURS = 0.58
@@ -45,7 +48,8 @@ class Piece(NamedTuple):
     points: Array  # A sample.
     colours: Array  # The square roots of a histogram's shares.
     convexity: float
-    hull: Array  # The label of each cell in its convex hull.
+    boxy: bool  # Whether it is large, and nearly all in three flat faces.
+    hull: Array  # The cells of its convex hull.
     width: float  # Seen from above.
 
 
@@ -85,7 +89,10 @@ class Joiner:
         sample = cells[:: 1 + len(cells) // SAMPLES]
         points = points_of(self.cloud, sample)
         offsets = points - points.mean(axis=0)
-        outward = (offsets * self.normals[self.facets.labels.ravel()[sample]]).sum(axis=1).mean()
+        facet = self.facets.labels.ravel()[sample]
+        outward = (offsets * self.normals[facet]).sum(axis=1).mean()
+        convexity = outward / np.sqrt((offsets**2).sum(axis=1).mean())
+        in_faces = np.sort(np.bincount(facet))[-3:].sum() / len(facet)
         rows, columns = np.divmod(cells, self.objects.shape[1])
         top = rows[0]
         left = columns.min()
@@ -94,7 +101,8 @@ class Joiner:
             cells,
             points,
             colours=np.sqrt(shares(histograms(np.zeros_like(cells), self.bins.ravel()[cells], 1)[0])),
-            convexity=outward / np.sqrt((offsets**2).sum(axis=1).mean()),
+            convexity=convexity,
+            boxy=len(cells) > BOX_AREA * self.min_area and in_faces > BOXY and convexity > -FLAT,
             hull=(hull[0] + top) * self.objects.shape[1] + hull[1] + left,
             width=self._width(points),
         )
@@ -106,7 +114,8 @@ class Joiner:
 
     def _is_whole(self, piece: Piece, partner: int) -> bool:
         labels = self.objects.ravel()[piece.hull]
-        return bool(piece.convexity > CONVEX and np.mean((labels >= 0) & (labels != partner)) > WHOLE)
+        fills = np.mean((labels >= 0) & (labels != partner)) > (WHOLE_BOX if piece.boxy else WHOLE)
+        return bool(fills and (piece.boxy or piece.convexity > CONVEX))
 
     def _score(self, pieces: dict[int, Piece], first: int, second: int) -> float:
         """The similarity of two pieces' colours if they are one object, and else 0."""
@@ -128,6 +137,7 @@ class Joiner:
         is_part = minor and touches and (alike > LIKE_COLOURS or (not small_whole and alike > SOME_COLOURS))
         if alike > SAME_COLOURS:
             is_wall = concavity < FLAT and gap < BRIDGED and footprint < NEAR_FOOTPRINT
+            is_wall &= not (whole and (small.boxy or large.boxy))
         else:
             is_wall = concavity < FLAT and touches and opposite and alike > LIKE_COLOURS
         is_far_wall = concavity < HOLLOW and footprint < SAME_FOOTPRINT and opposite and alike > SOME_COLOURS
