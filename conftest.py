@@ -1,6 +1,7 @@
 """What the tests and the docstrings' examples share."""
 
 import os
+import shutil
 
 import pytest
 
@@ -13,3 +14,15 @@ def example_folder(request):
     """Run each docstring's example in an empty folder, so that it may write files."""
     if isinstance(request.node, pytest.DoctestItem):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not (chromium or os.environ.get("CI")):
+        pytest.skip("chromium is not on PATH")
+    assert chromium, "CI must install chromium"
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

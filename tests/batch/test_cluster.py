@@ -59,7 +59,7 @@ def batch(out, files, task, scheduler=None):
         return [(outcome.item.origin, outcome.value, str(outcome.error)) for outcome in outcomes]
 
 
-def test_the_output_is_the_local_one_though_a_worker_is_killed(cluster, tmp_path):
+def test_the_output_is_the_local_one_though_a_worker_is_killed(cluster, tmp_path, capsys):
     address, scheduler, workers = cluster
     (tmp_path / "bad.png").write_text("notes")
     files = [*greys(tmp_path / "in", 30), str(tmp_path / "bad.png"), str(fade(tmp_path / "clip.avi", 20))]
@@ -84,6 +84,8 @@ def test_the_output_is_the_local_one_though_a_worker_is_killed(cluster, tmp_path
     with ThreadPoolExecutor(1) as pool, dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
         doomed = pool.submit(batch, tmp_path / "lost", files, Brightness(pause=0.1), address)
         wait_for((tmp_path / "lost/001.txt").exists)
+        workers[1].kill()
+        wait_for(lambda: "waiting for a worker to join" in capsys.readouterr().err)
         scheduler.kill()
         with pytest.raises(VitrailError, match="was lost"):
             doomed.result(120)

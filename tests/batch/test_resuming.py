@@ -64,7 +64,7 @@ def test_a_video_goes_on_at_its_frame_and_is_not_decoded_once_done(tmp_path, mon
     batch(out, [clip], stride=2)
     first = batch(out, [clip])
     assert reused(first) == [True, False] * 3
-    monkeypatch.delattr(inputs, "Video")
+    monkeypatch.delattr(inputs, "open_video")
     again = batch(out, [clip])
     assert [(item.item.origin, item.value) for item in again] == [
         (item.item.origin, item.value) for item in first

@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from support.batch import contents, model, models_folder, python, records, run, saved, scene, video, wait_for
 
 from vitrail import Library
-from vitrail.batch.video import Video
+from vitrail.batch.video.reading import Video
 
 FLAG = scene(("flag", 20, 30, 64))
 

@@ -1,6 +1,8 @@
 import os
 import struct
+import sys
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -242,3 +244,30 @@ def test_odd_exif_does_not_stop_a_picture(name, tmp_path):
         Image.fromarray(stored).save(tmp_path / name, exif=b"Exif\0\0" + exif, lossless=True, quality=100)
         assert_near(as_rgb(tmp_path / name), GREY, 2)
         assert_near(as_rgb(open_upright(tmp_path / name)), GREY, 2)
+
+
+HEIC = Path(__file__).with_name("red-over-blue.heic")  # stored on its side, as a phone does
+
+
+@pytest.mark.parametrize("name", ["a.HEIC", "misnamed.jpg"])
+def test_heic_is_read_upright(name, tmp_path):
+    (tmp_path / name).write_bytes(HEIC.read_bytes())
+    picture = as_rgb(tmp_path / name)
+    assert picture.shape == (64, 32, 3)
+    assert_near(picture[[8, 56], 8:9], np.array([[(200, 30, 30)], [(30, 30, 200)]]), 6)
+
+
+def test_heic_without_its_decoder_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    monkeypatch.delitem(Image.OPEN, "HEIF", raising=False)
+    with pytest.raises(InputError, match=r"blue\.heic is HEIC.*'heic' extra"):
+        as_rgb(HEIC)
+
+
+@pytest.mark.parametrize(
+    ("name", "tags"), [("a.NEF", {}), ("a.tif", {50706: b"\1\4\0\0"}), ("b.tif", {254: 1, 330: 8})]
+)
+def test_a_raw_photo_is_not_read_as_its_thumbnail(name, tags, tmp_path):
+    Image.fromarray(COLOURS).save(tmp_path / name, "TIFF", tiffinfo=tags)
+    with pytest.raises(InputError, match=f"{name} is a raw photo"):
+        as_rgb(tmp_path / name)

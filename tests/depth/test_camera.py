@@ -62,7 +62,6 @@ def test_a_baseline_of_doubtful_unit_is_refused_until_the_unit_is_stated(tmp_pat
 @pytest.mark.parametrize(
     ("texts", "cause"),
     [
-        (['{"fx": 9, "fy": 9, "cx": 1, "cy": 1, "k1": 0.1}'], "list the coefficients"),
         (["name: kitchen"], "holds no camera"),
         ([b"\xff\xfef\x00x\x00"], "UTF-8"),
         (["x" * 2_000_000], "limit"),

@@ -2,8 +2,6 @@
 
 import base64
 import io
-import os
-import shutil
 
 import numpy as np
 import pytest
@@ -29,18 +27,6 @@ FOUND = detections(
 @pytest.fixture(scope="module")
 def library():
     return Library({"flag": model("flag"), MARKUP: model("arrow")})
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not (chromium or os.environ.get("CI")):
-        pytest.skip("chromium is not on PATH")
-    assert chromium, "CI must install chromium"
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -43,20 +43,27 @@ def cluster_workers(task: Task, address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise VitrailError(f"no Dask scheduler answers at {address}: {error}") from error
     name = f"vitrail-{uuid.uuid4().hex}"
+    was_alone = False
 
     def start(item: WorkItem) -> Callable[[], Outcome]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # A frame is sent once, to one worker.
             future = client.submit(functools.partial(_attempt, name, item), key=f"vitrail-{uuid.uuid4().hex}")
-        return functools.partial(_awaited, future, without_pixels(item))
+        return functools.partial(_awaited, future, without_pixels(item), notice_if_alone)
 
     @functools.lru_cache(maxsize=1)
     def threads(_period: float) -> int:
         return max(1, sum(client.nthreads().values()))
 
-    with client:
-        if not client.nthreads():
+    def notice_if_alone() -> None:
+        nonlocal was_alone
+        is_alone = not client.nthreads()
+        if is_alone and not was_alone:
             print(f"vitrail: waiting for a worker to join {address}", file=sys.stderr)
+        was_alone = is_alone
+
+    with client:
+        notice_if_alone()
         client.register_plugin(_Holder(task), name=name)
         try:
             yield Workers(start, lambda: threads(time.monotonic() // RECOUNT_SECONDS))
@@ -76,7 +83,12 @@ def _attempt(name: str, item: WorkItem) -> Outcome:
     return attempt(task, item)
 
 
-def _awaited(future: Any, item: WorkItem) -> Outcome:
+def _awaited(future: Any, item: WorkItem, meanwhile: Callable[[], None]) -> Outcome:
+    while not future.done():
+        try:
+            future.exception(timeout=RECOUNT_SECONDS)
+        except TimeoutError:
+            meanwhile()
     try:
         outcome: Outcome = future.result()
     except distributed.KilledWorker:

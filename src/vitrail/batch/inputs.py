@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from vitrail.batch.output.earlier_outputs import without_outputs
-from vitrail.batch.video import Video, is_video
+from vitrail.batch.video.reading import is_video, open_video
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, files_in
@@ -90,7 +90,7 @@ def work_items_of(source: str, stride: int = 1, dpi: float | None = None) -> Ite
         if not path.exists():
             raise InputError(f"{source} {'matches no file' if glob.has_magic(source) else 'does not exist'}")
         if is_video(path):
-            video = Video(path)
+            video = open_video(path)
             for number, time, pixels in video.frames(stride):
                 yield WorkItem(source, pixels, number, time, video.share_at(time))
         elif pages := pages_of(path, dpi):

@@ -23,7 +23,7 @@ GC_THRESHOLD = 100_000  # Objects. Importing Numba makes many, and no garbage.
 COMMANDS = {
     "demo": "Run on pictures that vitrail draws itself.",
     "find": "Find objects in photos and video, from one picture of each.",
-    "evaluate": "Score a library of models against COCO annotations.",
+    "evaluate": "Score a library of models against annotated photos.",
     "explain": "Say which stage lost an object.",
     "segment": "Split pictures into regions.",
     "stereo": "Compute dense disparity from a stereo pair.",

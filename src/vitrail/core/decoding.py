@@ -7,14 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import cv2
+import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
+from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError, MissingExtraError
 from vitrail.core.files import PathLike
 from vitrail.core.suffixes import HEIC_SUFFIXES, RAW_SUFFIXES, TIFF_SUFFIXES
 
 MAX_PIXELS = 120_000_000
+DEEP_COLOUR = "deep_colour"  # the key in a decoded picture's `info` of its 16-bit colours, if it has them
 SOFTWARE = "vitrail"  # as a picture names its maker
 
 _NEW_SUBFILE_TYPE = 254  # a TIFF tag
@@ -38,6 +43,7 @@ _TURNS = {  # by EXIF orientation
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+QUARTER_TURNS = tuple(_TURNS[orientation] for orientation in (5, 6, 7, 8))  # which swap width and height
 
 
 def open_upright(path: PathLike, content: bytes | None = None, *, page: int = 1) -> Image.Image:
@@ -48,7 +54,28 @@ def open_upright(path: PathLike, content: bytes | None = None, *, page: int = 1)
             raise InputError(f"{path} has no page {page}: its pages run from 1 to {len(pages)}")
         if picture.format == "TIFF":
             picture.seek(pages[page - 1])
-        return upright(picture, str(path))
+        if not has_deep_colour(picture):
+            return upright(picture, str(path))
+        decoded = upright(picture, str(path))
+        deep = _deep_colour(Path(path).read_bytes() if content is None else content, pages[page - 1], picture)
+        if deep is not None and deep.shape[1::-1] == decoded.size:
+            decoded.info[DEEP_COLOUR] = deep
+        return decoded
+
+
+def stored_turn(path: PathLike) -> Image.Transpose | None:
+    """What makes a file's picture upright, without decoding it."""
+    with _opened(path) as picture:
+        return turn_of(picture)
+
+
+def upright_size(path: PathLike) -> tuple[int, int]:
+    """The width and height of a file's upright picture, without decoding it."""
+    with _opened(path) as picture:
+        is_turned = (
+            picture.format != "TIFF" and turn_of(picture) in QUARTER_TURNS
+        )  # Pillow sizes a TIFF upright.
+        return picture.size[::-1] if is_turned else picture.size
 
 
 def tiff_pages(path: PathLike) -> list[int]:
@@ -73,6 +100,27 @@ def _opened(path: PathLike, content: bytes | None = None) -> Iterator[Image.Imag
             if isinstance(picture, TiffImageFile) and _is_raw(picture):
                 raise InputError(f"{path} {_RAW_ADVICE}")
             yield picture
+
+
+def has_deep_colour(picture: Image.Image) -> bool:
+    """Whether a file that is not yet decoded has 16 bits in each colour, of which Pillow keeps the high 8."""
+    if picture.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(picture, TiffImageFile):
+        return 16 in picture.tag_v2.get(BITSPERSAMPLE, ())
+    return isinstance(picture, PngImageFile) and any(";16" in str(tile.args) for tile in picture.tile)
+
+
+def _deep_colour(content: bytes, index: int, picture: Image.Image) -> Array | None:
+    """Such a picture's upright RGB or RGBA values, through OpenCV, which turns a TIFF but not a PNG."""
+    _, pages = cv2.imdecodemulti(
+        np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED, None, (index, index + 1)
+    )
+    if not pages or pages[0].dtype != np.uint16 or pages[0].ndim != 3:
+        return None
+    channels = [Image.fromarray(pages[0][..., each]) for each in (2, 1, 0, 3)[: len(picture.mode)]]
+    turn = turn_of(picture)
+    return np.dstack([np.asarray(each if turn is None else each.transpose(turn)) for each in channels])
 
 
 def _is_raw(tiff: TiffImageFile) -> bool:

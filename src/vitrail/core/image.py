@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image
 
 from vitrail.core.arrays import Array, contiguous
-from vitrail.core.decoding import check_size, in_srgb, naming, open_upright, upright
+from vitrail.core.decoding import DEEP_COLOUR, check_size, in_srgb, naming, open_upright, upright
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
 from vitrail.core.pages import Page, one_picture
+from vitrail.core.sixteen_bits import as_eight_bits
 
 ImageLike: TypeAlias = PathLike | Page | Image.Image | Array
 
@@ -72,6 +73,11 @@ def _from_pillow(picture: Image.Image, name: str) -> Array:
         holds_16_bits = picture.mode == "I" and values.min() >= 0 and 0xFF < values.max() <= 0xFFFF
         holds_16_bits |= picture.mode == "I" and picture.format == "PPM"
         return _from_array(values.astype(np.uint16) if holds_16_bits else values, name)
+    if DEEP_COLOUR in picture.info:
+        pixels = as_eight_bits(picture.info[DEEP_COLOUR])
+        profile = picture.info.get("icc_profile")
+        picture = Image.fromarray(pixels)
+        picture.info["icc_profile"] = profile
     alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
     colour = in_srgb(picture)
     return np.asarray(colour if alpha is None else Image.merge("RGBA", (*colour.split(), alpha)))
@@ -97,7 +103,7 @@ def _as_bytes(array: Array, name: str) -> Array:
     if (kind, size) == ("u", 1):
         return array
     if (kind, size) == ("u", 2):
-        return ((array.astype(np.uint32) + 128) // 257).astype(np.uint8)
+        return as_eight_bits(array)
     if kind not in "fb":
         raise InputError(f"{name} has type {array.dtype}: if it runs to 255, use array.astype('uint8')")
     if not np.isfinite(array).all():

@@ -15,6 +15,7 @@ PICTURE_SUFFIXES = (
     | TIFF_SUFFIXES
     | HEIC_SUFFIXES
 )
+ANIMATION_SUFFIXES = _suffixes("apng avif gif png webp")  # pictures that may hold one
 PDF_SUFFIXES = _suffixes("pdf")
 VIDEO_SUFFIXES = _suffixes(
     "264 265 3g2 3gp asf avi dav divx dv f4v flv h264 h265 hevc ivf m1v m2t m2ts m2v m4v mj2 mjpeg mjpg mkv "

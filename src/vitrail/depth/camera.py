@@ -1,7 +1,7 @@
 """A pinhole camera, alone or as the left one of a stereo pair."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from typing import Literal, TypeAlias
 
@@ -23,6 +23,7 @@ METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 MIN_BASELINE = 0.002
 MAX_BASELINE = 2.0
 MAX_OFF_CENTRE = 0.2  # of a side: how far from the middle a principal point may plausibly lie
+MAX_UNMATCHED = 0.5  # of a disparity map, beside its left band. More of one value is a wall.
 MIN_DISPARITY = 1e-3  # Pixels. Below this, a point lies at infinity.
 LEAST_MILLIMETRES = 20  # Below this, a baseline could as well be in centimetres or chessboard squares.
 
@@ -41,7 +42,7 @@ class Camera:
         baseline: Metres between the cameras of a pair.
         doffs: The right principal point's x less the left one's, which is added to every disparity.
         width, height: The size that was calibrated. Pictures of another size are refused.
-        distortion: OpenCV's coefficients for a single camera.
+        distortion: OpenCV's coefficients, if the pictures are raw and the calibration knows only one lens.
         fisheye: Whether those are the four of OpenCV's fisheye model.
         depth_unit: Metres per step of this camera's integer depth maps.
         views: The raw left and right cameras, if their pictures need rectifying.
@@ -77,7 +78,7 @@ class Camera:
     @classmethod
     @checked_keywords
     def from_file(cls, *paths: PathLike, baseline_unit: Unit | None = None) -> "Camera":
-        """Read an OpenCV, ROS, Middlebury, KITTI or JSON calibration, from one file or a pair.
+        """Read a calibration of OpenCV, ROS, Kalibr, BOP, KITTI or a like tool, from one file or a pair.
 
         Args:
             paths: One file, or two in either order.
@@ -101,6 +102,9 @@ class Camera:
 
     @classmethod
     def _from_calibration(cls, calibration: Calibration, unit: Unit | None, source: str) -> "Camera":
+        second = calibration.right
+        if second and second.distortion.any() and calibration.baseline and calibration.translation is None:
+            calibration = replace(calibration, translation=np.array([-calibration.baseline, 0, 0]))
         views = rectifying_views(calibration)
         baseline = _baseline(calibration, unit)
         left, right = views or (calibration.left, calibration.right)
@@ -110,7 +114,8 @@ class Camera:
             doffs = float(
                 (right.matrix if right.projection is None else right.projection)[0, 2] - matrix[0, 2]
             )
-        distorted = baseline is None and (left.fisheye or left.distortion.any())
+        is_rectified = baseline is not None and left.projection is not None
+        distorted = not is_rectified and (left.fisheye or left.distortion.any())
         width, height = map(round, calibration.size) if calibration.size else (None, None)
         return cls(
             *(float(matrix[cell]) for cell in ((0, 0), (1, 1), (0, 2), (1, 2))),
@@ -124,6 +129,17 @@ class Camera:
             views=views if views and not all(map(is_ideal, views)) else None,
             source=source,
         )
+
+    def as_pair(self) -> "Camera":
+        """The camera for stereo matching. With a baseline and one lens, both pictures have that lens."""
+        if self.baseline is None or not (self.fisheye or any(self.distortion)):
+            return self
+        views = []
+        for cx in self.cx, self.cx + self.doffs:
+            matrix = np.array([[self.fx, 0, cx], [0, self.fy, self.cy], [0, 0, 1]])
+            projection = np.column_stack([matrix, np.zeros(3)])
+            views.append(View(matrix, np.array(self.distortion), None, projection, self.fisheye))
+        return replace(self, distortion=(), fisheye=False, views=(views[0], views[1]))
 
     def check_size(self, picture: Array) -> None:
         """Refuse a picture that this camera did not take, as far as its size tells.
@@ -159,13 +175,13 @@ class Camera:
         """Depth from disparity.
 
         Args:
-            disparity: Pixels, in an array of any shape.
+            disparity: Pixels, in an array of any shape. OpenCV's marker for no match is taken as unknown.
 
         Returns:
             Metres as float32, and NaN where a point would lie at or past infinity.
         """
         shift = np.asarray(disparity, np.float32) + np.float32(self.doffs)
-        known = np.isfinite(shift) & (shift > MIN_DISPARITY)
+        known = np.isfinite(shift) & (shift > MIN_DISPARITY) & ~unmatched(np.asarray(disparity, np.float32))
         return np.float32(self.fx * self.check_baseline()) / np.where(known, shift, np.float32(np.nan))
 
     def rays(self, u: Array, v: Array) -> tuple[Array, Array]:
@@ -205,6 +221,25 @@ class Camera:
         (x, y) = self.rays(u, v)
         z = depth[v, u]
         return np.column_stack([x * z, y * z, z]).astype(np.float32)
+
+
+def unmatched(disparity: Array, *, from_opencv: bool = False) -> Array:
+    """Where a map in pixels holds OpenCV's marker for no match, which is `minDisparity - 1`.
+
+    That is a whole number, at least 1 below every match. Other than the default's -1, it is told from a real
+    wall by the band at the left edge that the matchers cannot search, unless the map is known to be theirs.
+    """
+    least = np.fmin.reduce(disparity, axis=None, initial=np.inf)
+    marked: Array = disparity == least
+    if not np.isfinite(least) or least % 1 or ((disparity > least) & (disparity < least + 1)).any():
+        return np.zeros_like(marked)
+    if least == -1 or (from_opencv and not marked.all()):
+        return marked
+    if marked.ndim == 2 and len(marked) > 1:
+        band = int(marked.all(axis=0).argmin())
+        if band and marked[:, band:].mean() < MAX_UNMATCHED and marked[:, band].mean() < MAX_UNMATCHED:
+            return marked
+    return np.zeros_like(marked)
 
 
 def metres_in(unit: Unit) -> float:

@@ -1,14 +1,18 @@
 """The boundary for depth: whatever users bring becomes float32 metres of the picture's size."""
 
 import os
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
+from PIL import Image
 
 from vitrail.core.arrays import Array, contiguous
+from vitrail.core.decoding import QUARTER_TURNS, stored_turn, turn_of
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
-from vitrail.depth.camera import Unit, metres_in
+from vitrail.core.image import ImageLike, as_rgb
+from vitrail.depth.camera import Unit, metres_in, unmatched
 from vitrail.formats.maps import as_map, read_map
 
 MapLike: TypeAlias = PathLike | Array
@@ -16,6 +20,9 @@ MapLike: TypeAlias = PathLike | Array
 PLAUSIBLE = 0.02, 100.0  # Metres: where the median depth must lie, unless its unit is stated.
 PLAUSIBLE_IF_STATED = 0.002, 300.0
 POSSIBLE = 1e-6, 1e6  # Metres: where any depth must lie to count as measured.
+MAX_NEAREST = 4.0  # Metres. A 16-bit map with nothing nearer may as well be a table in units of 0.1 mm.
+NEAR_SHARE = 0.02  # of the pixels, which may be nearer as noise
+OPENCV_SCALE = 16  # by which its matchers multiply disparities
 MEDIAN_SAMPLES = 2000  # pixels that are enough to judge the unit by
 
 
@@ -56,11 +63,17 @@ def as_metres(depth: MapLike, shape: tuple[int, ...], unit: Unit | None, integer
             f"{name}, read as {reading}, puts the scene {typical:.3g} m away: "
             "state its unit with depth_unit (--depth-unit), as m, cm, mm or a number of metres"
         )
+    is_assumed = unit is None and integer_unit is None and values.dtype.kind != "f" and values.itemsize == 2
+    if is_assumed and some.size and (nearest := np.quantile(some, NEAR_SHARE) * scale) > MAX_NEAREST:
+        raise InputError(
+            f"{name}, read as millimetres, has nothing nearer than {nearest:.1f} m, so it may be in finer "
+            "units: state its unit with depth_unit (--depth-unit), as mm, or as 0.0001 for 0.1 mm"
+        )
     return contiguous(np.where(known, metres, np.float32(0)), np.float32)
 
 
 def as_disparity(disparity: MapLike, shape: tuple[int, ...], scale: float | None) -> Array:
-    """Pixels from a stored map that was multiplied by `scale`. NaN where it is 0 or not finite."""
+    """Pixels from a stored map that was multiplied by `scale`. NaN where it is 0 or marks no match."""
     values, name = sized_map(disparity, shape, "the disparity map")
     if scale is None and values.dtype.kind != "f":
         raise InputError(
@@ -69,4 +82,36 @@ def as_disparity(disparity: MapLike, shape: tuple[int, ...], scale: float | None
         )
     if scale is not None and not 0 < scale < np.inf:
         raise InputError(f"the disparity scale must be a positive number, not {scale}")
-    return np.where(np.isfinite(values) & (values != 0), values / (scale or 1), np.nan)
+    if values.dtype == np.uint16 and scale == OPENCV_SCALE:  # Saved as a PNG, a negative marker wraps around.
+        values = values.astype(np.int16)
+    pixels = values / (scale or 1)
+    from_opencv = (
+        values.dtype == np.int16 and scale == OPENCV_SCALE and bool((values[:, 0] == values.min()).all())
+    )
+    return np.where(
+        np.isfinite(values) & (values != 0) & ~unmatched(pixels, from_opencv=from_opencv), pixels, np.nan
+    )
+
+
+def check_registered(colour: ImageLike, depth: MapLike) -> None:
+    """Refuse a picture and a map that EXIF turns differently, unless their shapes show that they agree."""
+    turns = [_turn_of(each) for each in (colour, depth)]
+    if turns[0] == turns[1]:
+        return
+    height, width = as_rgb(colour).shape[:2]
+    values = read_map(depth) if isinstance(depth, str | os.PathLike) else np.asarray(depth)
+    is_quarter_turn = (turns[0] in QUARTER_TURNS) != (turns[1] in QUARTER_TURNS)
+    if not (is_quarter_turn and width != height and values.shape[:2] == (height, width)):
+        turned, other = (colour, "the depth") if turns[0] is not None else (depth, "the picture")
+        raise InputError(
+            f"{turned} is turned by its EXIF orientation, and {other} is not, so they may not be "
+            "registered: remove the orientation tag, so that both are read as the camera stored them"
+        )
+
+
+def _turn_of(given: ImageLike) -> Image.Transpose | None:
+    if isinstance(given, Image.Image):
+        return turn_of(given)
+    with suppress(InputError):  # It is no picture file, or is named when it is read.
+        return stored_turn(given) if isinstance(given, str | os.PathLike) else None
+    return None

@@ -6,7 +6,7 @@ import cv2
 from PIL import Image, PngImagePlugin
 
 from vitrail.core.arrays import Array
-from vitrail.core.decoding import SOFTWARE, turn_of
+from vitrail.core.decoding import SOFTWARE, has_deep_colour, turn_of
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike, replacing
 from vitrail.core.image import ImageLike, shrunk
@@ -64,6 +64,7 @@ def plain_copy(original: ImageLike, rgb: Array) -> tuple[str, bytes]:
         with Image.open(path) as picture:
             upright = turn_of(picture) is None
             plain = picture.mode in ("RGB", "L") and not picture.has_transparency_data
+            plain &= not has_deep_colour(picture)
             plain &= picture.format in _PLAIN_FORMATS.get(path.suffix.lower(), ())
             photo = picture.format in _PLAIN_FORMATS[".jpg"]
         if upright and plain:

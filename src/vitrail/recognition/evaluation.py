@@ -15,11 +15,11 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
+from vitrail.formats.annotations.any_format import annotated_photos, named_as
 from vitrail.formats.annotations.photos import Photo
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.geometry import overlaps
 from vitrail.recognition.options import DEFAULT_CONFIDENCE
-from vitrail.recognition.sources import annotated_photos
 
 MIN_OVERLAP = 0.5  # intersection over union
 COLUMNS = ("class", "objects", "found", "false", "precision", "recall", "F1", "AP50")
@@ -106,7 +106,7 @@ class Verdict(NamedTuple):
 @contextmanager
 def photos_for(names: Sequence[str], annotations: PathLike, images: PathLike | None) -> Iterator[list[Photo]]:
     """The annotated photos as files, once it is clear that they can test a library with these names."""
-    photos = annotated_photos(annotations, images)
+    photos = named_as(annotated_photos(annotations, images), names)
     labelled = sorted({item.name for photo in photos for item in photo.objects if not item.crowd})
     if not labelled:
         raise InputError(f"{annotations} labels no object, so there is nothing to score")

@@ -16,6 +16,7 @@ from vitrail.core.files import PathLike
 from vitrail.core.image import ImageLike
 from vitrail.core.pages import Page
 from vitrail.core.parallel import thread_map
+from vitrail.formats.annotations.any_format import ANNOTATION_SUFFIXES
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.evaluation import Evaluation, photos_for, scored
 from vitrail.recognition.explanation import Explanation, explain
@@ -90,7 +91,7 @@ class Library:
         """A library of the largest annotated objects, cut along their masks or else their boxes.
 
         Args:
-            path: A COCO file, a LabelMe file, or a folder of LabelMe files.
+            path: A COCO file, YOLO's data.yaml, or a file or folder of LabelMe, VOC or YOLO labels.
             images: The folder of the photos, if they are not found near the annotations.
             per_class: How many objects to take of each class, at most.
         """
@@ -235,7 +236,7 @@ class Library:
         """Find the library's objects in annotated photos, and score the result.
 
         Args:
-            annotations: A COCO file, a LabelMe file, or a folder of LabelMe files.
+            annotations: A COCO file, YOLO's data.yaml, or a file or folder of LabelMe, VOC or YOLO labels.
             images: The folder of the photos, if they are not found near the annotations.
             min_confidence: The threshold at which precision, recall and F1 are given.
             jobs, scheduler, threads: As in `find_all`.
@@ -371,7 +372,7 @@ def library_of(models: ImageLike | NamedPictures | Library) -> Library:
         raise InputError(f"{path} does not exist: give a folder of model pictures, or one picture")
     if path.is_dir():
         return Library.from_folder(path)
-    if path.suffix.lower() == ".json":
+    if path.suffix.lower() in ANNOTATION_SUFFIXES:
         return Library.from_annotations(path)
     if path.suffix.lower() in MODEL_SUFFIXES:
         return Library({path.stem: path})

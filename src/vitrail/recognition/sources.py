@@ -10,12 +10,12 @@ from vitrail.batch.inputs import pictures_in
 from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.core.files import PathLike, files_in
+from vitrail.core.files import PathLike
 from vitrail.core.image import ImageLike, as_rgba
 from vitrail.core.pages import Page, pages_of
 from vitrail.core.pdf import is_pdf, render_drawing
 from vitrail.core.suffixes import PDF_SUFFIXES, PICTURE_SUFFIXES
-from vitrail.formats.annotations.coco import coco_photos
+from vitrail.formats.annotations.any_format import annotated_photos
 from vitrail.formats.annotations.labelme import is_labelme, labelme_photo
 from vitrail.formats.annotations.photos import Labelled, Photo, class_name, read_json
 from vitrail.formats.svg import SVG_SUFFIXES, render_svg
@@ -90,7 +90,7 @@ def models_from_annotations(
     """The largest objects of each class, cut from annotated photos along their masks or else their boxes.
 
     Args:
-        path: A COCO file, a LabelMe file, or a folder of LabelMe files.
+        path: A COCO file, YOLO's data.yaml, or a file or folder of LabelMe, VOC or YOLO labels.
         images: The folder of the photos, if they are not found near the annotations.
         per_class: How many objects to take of each class, at most.
     """
@@ -100,19 +100,6 @@ def models_from_annotations(
     if not models:
         raise InputError(f"{path} labels no object of {MIN_CUT_SIDE} pixels or more")
     return models
-
-
-def annotated_photos(path: PathLike, images: PathLike | None = None) -> list[Photo]:
-    """The photos of a COCO file, a LabelMe file, or a folder of LabelMe files."""
-    path = Path(path)
-    folder = None if images is None else Path(images)
-    if path.is_dir():
-        contents = ((file, read_json(file)) for file in files_in(path, frozenset({".json"})))
-        return [labelme_photo(content, file, folder) for file, content in contents if is_labelme(content)]
-    content = read_json(path)
-    return (
-        [labelme_photo(content, path, folder)] if is_labelme(content) else coco_photos(content, path, folder)
-    )
 
 
 def _cut_out(photos: Iterable[Photo], per_class: int) -> dict[str, list[Array]]:

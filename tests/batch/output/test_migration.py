@@ -13,7 +13,7 @@ from PIL import Image
 from support.batch import contents, models_folder, run, saved, scene, video
 
 from vitrail.batch.inputs import listed
-from vitrail.batch.video import Video
+from vitrail.batch.video.reading import Video
 from vitrail.cli.run.job import one_result
 
 FLAG = scene(("flag", 20, 30, 64))

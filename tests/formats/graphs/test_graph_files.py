@@ -153,3 +153,13 @@ def test_a_damaged_file_gives_graphs_or_our_error(tmp_path, name):
             graphs, classes = read_graphs(tmp_path / name)
             assert len(graphs) == len(classes)
         path.write_bytes(whole)
+
+
+def test_letters_kept_in_an_int_are_a_category(tmp_path):
+    node = '<node id="{}"><attr name="aaLength"><int>3</int></attr>'
+    node += '<attr name="sequence"><int>{}</int></attr></node>'
+    nodes = node.format(1, "NAN") + node.format(2, "DEQ")
+    (tmp_path / "enzyme.gxl").write_text(f'<gxl><graph edgemode="undirected">{nodes}</graph></gxl>')
+    (graph,), _ = read_graphs(tmp_path / "enzyme.gxl")
+    assert graph.vertex_attributes["sequence"].tolist() == ["NAN", "DEQ"]
+    assert graph.vertex_attributes["aaLength"].tolist() == [3, 3]

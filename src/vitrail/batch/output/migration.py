@@ -17,7 +17,7 @@ from PIL import Image
 
 from vitrail.batch.hashes import hash_of
 from vitrail.batch.output.journal import COPIES
-from vitrail.batch.video import Video, is_video
+from vitrail.batch.video.reading import is_video, open_video
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import as_rgb
@@ -144,5 +144,5 @@ def _shows(copy: Path, source: Path, frame: int) -> bool:
 
 def _picture_of(source: Path, frame: int) -> Array:
     if is_video(source):
-        return next(each.pixels for each in Video(source).frames() if each.number == frame)
+        return next(each.pixels for each in open_video(source).frames() if each.number == frame)
     return as_rgb(source)

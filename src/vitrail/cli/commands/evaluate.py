@@ -21,8 +21,8 @@ def evaluate(
     """Score a library of models against annotations: mAP50, each class's results, and the best threshold.
 
     Args:
-        models: A folder of model pictures, one picture, a COCO or LabelMe file, or a saved library.
-        annotations: A COCO file, a LabelMe file, or a folder of LabelMe files.
+        models: A folder of model pictures, one picture, a file of annotations, or a saved library.
+        annotations: A COCO file, YOLO's data.yaml, or a file or folder of LabelMe, VOC or YOLO labels.
         images: The folder of the photos, if they are not found near the annotations.
         out: A folder for evaluation.json. With it, a run that was stopped goes on.
         format: What to print.

@@ -21,7 +21,7 @@ def explain(
     """Say which stage lost an object.
 
     Args:
-        models: A folder of model pictures, one picture, a COCO or LabelMe file, or a saved library.
+        models: A folder of model pictures, one picture, a file of annotations, or a saved library.
         picture: The photo in which it was missed.
         name: Its class, if there are several.
         box: Where it is: X0 Y0 X1 Y1. The default is the place that looks most like it.

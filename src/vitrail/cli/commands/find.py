@@ -31,7 +31,7 @@ def find(
     """Find objects in photos and video, from one picture of each.
 
     Args:
-        models: A folder of model pictures, one picture, a COCO or LabelMe file, or a saved library.
+        models: A folder of model pictures, one picture, a file of annotations, or a saved library.
         inputs: Pictures, PDFs, videos, folders and globs.
         out: The folder for results and annotated pictures. With it, a run that was stopped goes on.
         format: Write this for programs, instead of a table for people. It is printed if there is no --out.

@@ -62,7 +62,7 @@ def group(
     )
     from vitrail.core.image import as_rgb
     from vitrail.depth.camera import Camera
-    from vitrail.depth.inputs import as_disparity
+    from vitrail.depth.inputs import as_disparity, check_registered
     from vitrail.depth.objects import group as grouping
     from vitrail.depth.stereo.disparity import match_stereo
 
@@ -83,12 +83,15 @@ def group(
             match = match_stereo(
                 picture, right, max_disparity, min_disparity=min_disparity, camera=calibrated
             )
-            scene = grouping.group(match.left, match.depth(measured_only=True), calibrated, **options)
+            scene = grouping.group(
+                match.left, match.depth(measured_only=True), match.camera or calibrated, **options
+            )
             write_match(match, paths)
         elif disparity:
+            check_registered(colour, disparity)
             metres = calibrated.depth(as_disparity(disparity, picture.shape, disparity_scale))
             scene = grouping.group(picture, metres, calibrated, **options)
         elif depth:
-            scene = grouping.group(picture, depth, calibrated, depth_unit=unit_in(depth_unit), **options)
+            scene = grouping.group(colour, depth, calibrated, depth_unit=unit_in(depth_unit), **options)
         write_scene(scene, paths)
     print(f"Wrote {out / stem}.*")

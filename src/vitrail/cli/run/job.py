@@ -16,7 +16,7 @@ from vitrail.batch.inputs import IsBundle, Outcome, WorkItem, check_stride, list
 from vitrail.batch.output.folder import Folder, Slot, output_folder
 from vitrail.batch.resuming import Batch, Product
 from vitrail.batch.scheduling import check_jobs
-from vitrail.batch.video import is_video
+from vitrail.batch.video.reading import is_video
 from vitrail.cli.options import Running
 from vitrail.cli.run.compiling import announce_compilation
 from vitrail.core.errors import InputError, VitrailError

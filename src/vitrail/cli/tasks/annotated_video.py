@@ -7,7 +7,8 @@ from pathlib import Path
 from vitrail.batch.hashes import hash_of
 from vitrail.batch.output.folder import Folder, Slot
 from vitrail.batch.resuming import Batch
-from vitrail.batch.video import Video, writing_video
+from vitrail.batch.video.reading import open_video
+from vitrail.batch.video.writing import MAX_SIDE, writing_video
 from vitrail.drawing.detections import annotated
 from vitrail.formats.pictures import save_picture
 from vitrail.recognition.detections import Detections
@@ -28,17 +29,17 @@ def draw_video(folder: Folder, batch: Batch, source: str, last: int, tracks: Seq
         return
     name = f"annotated/{slot.stem}.mp4"
     best = {track.best.frame: best_picture(folder, source, track.best.frame) for track in tracks}
-    video = Video(Path(source))
+    video = open_video(Path(source))
     tracker = Tracker()
-    with folder.writing(name, drawn) as draft, writing_video(draft, video.rate / batch.stride) as add:
+    with folder.writing(name, drawn) as draft, writing_video(draft) as add:
         for number, time, picture in itertools.islice(video.frames(batch.stride), last // batch.stride + 1):
-            if record := folder.recall(Slot(batch.command, source, folder.stem(source, number)), searched):
-                found = Detections.from_dict(record | {"frame": number, "time": time})
-                picture = annotated(picture, found, tracks=tracker.update(found))
-            add(picture)
+            record = folder.recall(Slot(batch.command, source, folder.stem(source, number)), searched)
+            found = Detections.from_dict(record | {"frame": number, "time": time}) if record else None
+            numbers = None if found is None else tracker.update(found)
+            add(annotated(picture, found or (), tracks=numbers, longest_side=MAX_SIDE), time)
             if number in best:
                 with folder.writing(best[number], drawn) as still:
-                    save_picture(still, picture)
+                    save_picture(still, annotated(picture, found or (), tracks=numbers))
     folder.keep(slot, drawn, True, {}, written=[name, *best.values()])
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from vitrail.batch.inputs import Outcome
-from vitrail.batch.video import is_video
+from vitrail.batch.video.reading import is_video
 from vitrail.cli.run.job import Job, counted, place_of
 from vitrail.cli.tasks.annotated_video import best_picture, draw_video, retire_video
 from vitrail.cli.tasks.data_sets import COCO_FILE, earlier_records, yolo_classes

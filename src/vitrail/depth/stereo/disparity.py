@@ -137,6 +137,7 @@ def match_stereo(
     """
     first = as_rgb(left)
     second = as_rgb(right)
+    camera = camera and camera.as_pair()
     _check_sizes(first, second, camera)
     first, second, covered, corners, infinity = _lined_up(first, second, camera)
     low = infinity if min_disparity is None else min_disparity

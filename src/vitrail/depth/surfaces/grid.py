@@ -10,7 +10,7 @@ from vitrail.core.arrays import Array, contiguous
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.depth.camera import Camera, Unit
-from vitrail.depth.inputs import MapLike, as_metres, sized_map
+from vitrail.depth.inputs import MapLike, as_metres, check_registered, sized_map
 from vitrail.depth.surfaces.cloud import Cloud, cloud_of, grid_rays, grid_step, inverse_depth
 from vitrail.depth.surfaces.fusion import MIN_MEASURED, fill, prune
 from vitrail.formats.label_maps import read_labels
@@ -51,6 +51,7 @@ def grid_of(
         raise InputError(f"camera must be a Camera, not a {type(camera).__name__}: see Camera.from_file")
     if min_pixels is not None and min_pixels < 1:
         raise InputError(f"min_pixels must be at least 1, not {min_pixels}")
+    check_registered(colour, depth)
     rgb = as_rgb(colour)
     camera.check_size(rgb)
     metres = as_metres(depth, rgb.shape, depth_unit, camera.depth_unit)

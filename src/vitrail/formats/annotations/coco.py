@@ -5,7 +5,7 @@ import itertools
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -20,9 +20,11 @@ from vitrail.formats.annotations.photos import (
     Window,
     class_name,
     coordinates,
+    from_polygon,
     located,
     polygon_mask,
     reading_as,
+    rectangle,
     stated_size,
 )
 from vitrail.formats.results import Record, Writer, rounded
@@ -145,10 +147,17 @@ def _labelled(entry: Record, name: str, path: Path) -> Labelled:
     if extent.min() < 0:
         raise ValueError(f"the bbox {entry['bbox']} is not x, y, width, height")
     shape = entry.get("segmentation")
-    mask: Callable[[Window], Array] | None = (
-        functools.partial(_mask, shape, path) if shape and shape != [[]] else None
-    )
-    return Labelled(name, np.r_[corner, corner + extent], mask, bool(int(entry.get("iscrowd") or 0)))
+    attributes = entry.get("attributes")
+    attributes = attributes if isinstance(attributes, dict) else {}
+    crowd = bool(int(entry.get("iscrowd") or 0))
+    # CVAT, known by its `occluded`, flags every brushed mask as a crowd, only to say that it is run-length.
+    if isinstance(shape, dict) and "occluded" in attributes:
+        crowd = any(attributes.get(key) in (True, "true") for key in ("is_crowd", "iscrowd"))
+    if shape and shape != [[]]:
+        return Labelled(name, np.r_[corner, corner + extent], functools.partial(_mask, shape, path), crowd)
+    if degrees := float(attributes.get("rotation") or 0):  # CVAT's bbox is the box before it was turned.
+        return from_polygon(name, rectangle(corner + extent / 2, extent, degrees), crowd=crowd)
+    return Labelled(name, np.r_[corner, corner + extent], None, crowd)
 
 
 def _mask(shape: Any, path: Path, window: Window) -> Array:

@@ -1,6 +1,8 @@
 """Photos with labelled objects, whichever tool labelled them."""
 
+import functools
 import json
+import math
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +23,8 @@ from vitrail.core.image import as_rgba
 MAX_JSON_BYTES = 2 << 30
 _OVERSAMPLING = 4  # Pillow fills every pixel that a shape touches, which would swell it.
 _MAX_OVERSAMPLED_SIDE = 1000  # Pixels. In a larger shape, the swelling does not matter.
+_CORNER_TOLERANCE = 0.01  # pixels
+_CORNER_DIGITS = 6  # which a right angle's sine and cosine do not disturb
 _MAX_COORDINATE = 1e7  # pixels
 
 Window: TypeAlias = tuple[int, int, int, int]  # x0, y0, x1, y1
@@ -33,7 +37,7 @@ class Labelled:
     name: str
     xyxy: Array
     mask: Callable[[Window], Array] | None = None  # its uint8 opacity within a box of the photo
-    crowd: bool = False  # a heap of objects that were not labelled one by one
+    crowd: bool = False  # a heap that was not labelled one by one, or an object that is not to be judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +123,25 @@ def coordinates(values: ArrayLike) -> Array:
     if points.size < 4 or points.size % 2 or not (np.abs(points) < _MAX_COORDINATE).all():
         raise ValueError(f"{str(values)[:60]} is not a list of x, y coordinates")
     return points.reshape(-1, 2)
+
+
+def from_polygon(name: str, polygon: Array, *, crowd: bool = False) -> Labelled:
+    """An object with this (k, 2) outline. An upright rectangle is only a box, and gives no mask."""
+    low = polygon.min(0)
+    high = polygon.max(0)
+    at_corners = np.minimum(polygon - low, high - polygon).max() < _CORNER_TOLERANCE
+    mask = None if len(polygon) == 4 and at_corners else functools.partial(polygon_mask, [polygon])
+    return Labelled(name, np.r_[low, high], mask, crowd)
+
+
+def rectangle(centre: ArrayLike, extent: ArrayLike, degrees: float = 0) -> Array:
+    """The (4, 2) corners of a box that is turned clockwise about its centre."""
+    (x, y), (width, height) = coordinates(np.array([centre, extent], float))
+    if min(width, height) < 0 or not math.isfinite(degrees):
+        raise ValueError(f"a box is {width:g} wide and {height:g} high, and turned by {degrees:g} degrees")
+    corners = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+    turned = (corners.real * width + 1j * corners.imag * height) / 2 * np.exp(1j * math.radians(degrees))
+    return np.column_stack([x + turned.real, y + turned.imag]).round(_CORNER_DIGITS)
 
 
 def polygon_mask(polygons: Sequence[Array], window: Window) -> Array:

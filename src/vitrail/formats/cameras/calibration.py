@@ -1,4 +1,4 @@
-"""Calibration files: OpenCV, ROS, Middlebury, KITTI and JSON, brought to one form."""
+"""Calibration files: those of OpenCV, ROS, Middlebury, KITTI and others, brought to one form."""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +10,23 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.files import PathLike
+from vitrail.formats.cameras.dialects import depth_unit, euroc_pair, restated
 from vitrail.formats.cameras.entries import Entries, read_entries
 
 DISTORTION_LENGTHS = (0, 4, 5, 8, 12, 14)
-PINHOLE_MODELS = ("", "none", "plumb_bob", "rational_polynomial", "radtan", "brown_conrady")
-FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
+PINHOLE_MODELS = (
+    "",
+    "none",
+    "plumb_bob",
+    "rational_polynomial",
+    "radtan",
+    "radial-tangential",
+    "brown_conrady",
+)
+FISHEYE_MODELS = ("equi", "fisheye", "kannala_brandt")
 
 # The names that tools give to each entry, in lower case and without underscores.
-MATRIX = "k1 m1 cameramatrix1 cameramatrixleft cam0 cameramatrix intrinsicmatrix mtx k"
+MATRIX = "k1 m1 cameramatrix1 cameramatrixleft cam0 cameramatrix intrinsicmatrix camk mtx k"
 MATRIX_RIGHT = "k2 m2 cameramatrix2 cameramatrixright cam1"
 DISTORTION = "d1 distcoeffs1 distcoeffsleft distortioncoefficients distcoeffs distortion coeffs d"
 DISTORTION += " distortioncoeffs distcoeff distcoefs dist"
@@ -56,7 +65,9 @@ def read_calibration(paths: Sequence[PathLike]) -> Calibration:
     """Read one file, ROS's left and right files, or OpenCV's intrinsics and extrinsics, in either order."""
     if not 1 <= len(paths) <= 2:
         raise InputError(f"a calibration is one file or two, not {len(paths)}")
-    files = [read_entries(Path(path)) for path in paths]
+    files = [restated(read_entries(Path(path))) for path in paths]
+    if len(files) == 2 and all(file.has("tbs") for file in files):
+        return _interpret(euroc_pair(*files))
     if len(files) == 2 and all(file.has("projectionmatrix p") for file in files):
         first, second = sorted(map(_interpret, files), key=lambda each: abs(each.baseline or 0))
         if second.baseline is None or first.baseline is not None:
@@ -69,12 +80,8 @@ def read_calibration(paths: Sequence[PathLike]) -> Calibration:
 
 
 def _interpret(entries: Entries) -> Calibration:
-    if entries.has("p0 p3 prect02"):
+    if entries.has("p0 p3 prect00 prect02"):
         return _kitti(entries)
-    if entries.has("k1") and not entries.holds_several("k1"):
-        raise InputError(
-            f"{entries.source} gives k1 as one number: list the coefficients in OpenCV's order, as distortion"
-        )
     translation = entries.numbers("t", 3)
     # In a ROS message R rectifies; beside a T, it turns one camera into the other.
     rectifying = "r1 rectificationmatrix" + (" r" if entries.has("p") else "")
@@ -87,10 +94,10 @@ def _interpret(entries: Entries) -> Calibration:
         rotation=None if translation is None else entries.rotation("r"),
         translation=translation,
         baseline=baseline,
-        unit=unit,
+        unit=unit or entries.number("lengthunitm"),
         doffs=entries.number("doffs"),
-        size=_size(entries, "imagesize"),
-        depth_unit=entries.number("depthunitm depthunit"),
+        size=_size(entries, "imagesize resolution"),
+        depth_unit=depth_unit(entries),
     )
 
 
@@ -104,10 +111,10 @@ def _view(entries: Entries, matrix: str, distortion: str, rotation: str, project
 
 
 def _plain_view(entries: Entries) -> View:
-    fx, fy, cx, cy = (entries.number(names) for names in ("fx", "fy", "cx ppx", "cy ppy"))
+    fx, fy, cx, cy = (entries.number(names) for names in ("fx flx", "fy fly", "cx ppx", "cy ppy"))
     if fx is None or fy is None or cx is None or cy is None:
         raise InputError(
-            f"{entries.source} holds no camera: give an OpenCV, ROS, Middlebury or KITTI calibration, "
+            f"{entries.source} holds no camera: give a calibration of OpenCV, ROS, Kalibr or the like, "
             "or JSON with a number for each of fx, fy, cx and cy"
         )
     coefficients, fisheye = _distortion(entries, DISTORTION)
@@ -131,8 +138,14 @@ def _distortion(entries: Entries, names: str) -> tuple[Array, bool]:
     if fisheye and not coefficients[4:].any():  # RealSense and ROS pad the four with a zero.
         return coefficients[:4], fisheye
     if coefficients.any() and not fisheye and model not in PINHOLE_MODELS:
-        known = ", ".join(PINHOLE_MODELS[2:] + FISHEYE_MODELS)
+        known = ", ".join([*PINHOLE_MODELS[2:], "equidistant", *FISHEYE_MODELS[1:]])
         raise InputError(f"{entries.source}: the distortion model {model!r} is not one of {known}")
+    is_named = model or entries.has("fisheyemodel") or entries.text("model")
+    if len(coefficients) == 4 and coefficients.any() and not (fisheye or is_named):
+        raise InputError(
+            f"{entries.source} has four distortion coefficients, which may be a fisheye's or a pinhole's: "
+            "add distortion_model to it, as equidistant for cv2.fisheye, or as plumb_bob for k1, k2, p1, p2"
+        )
     return coefficients, fisheye
 
 
@@ -149,10 +162,12 @@ def _baseline(entries: Entries, projection: Array | None) -> tuple[float | None,
 
 
 def _size(entries: Entries, names: str) -> tuple[float, float] | None:
-    if (both := entries.numbers(names, 2)) is not None:
+    name = entries.has(names)
+    is_preset = name == "resolution" and not entries.holds_several(name)  # such as "720p"
+    if not is_preset and (both := entries.numbers(names, 2)) is not None:
         return both[0], both[1]
-    width = entries.number("imagewidth width")
-    height = entries.number("imageheight height")
+    width = entries.number("imagewidth width w")
+    height = entries.number("imageheight height h")
     return (width, height) if width and height else None
 
 
@@ -161,8 +176,8 @@ def _kitti(entries: Entries) -> Calibration:
     left = entries.pinhole("p2 prect02", 4)
     right = entries.pinhole("p3 prect03", 4)
     if left is None and not entries.has("p3 prect03"):
-        left = entries.pinhole("p0", 4)
-        right = entries.pinhole("p1", 4)
+        left = entries.pinhole("p0 prect00", 4)
+        right = entries.pinhole("p1 prect01", 4)
     if left is None or right is None:
         raise InputError(f"{entries.source} looks like a KITTI calibration, but lacks P2 or P3")
     return Calibration(
@@ -170,5 +185,5 @@ def _kitti(entries: Entries) -> Calibration:
         baseline=float((left[0, 3] - right[0, 3]) / left[0, 0]),
         unit=1.0,
         doffs=float(right[0, 2] - left[0, 2]),
-        size=_size(entries, "srect02"),
+        size=_size(entries, "srect02 srect00"),
     )

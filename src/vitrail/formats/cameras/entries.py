@@ -21,6 +21,9 @@ MAX_VALUE = 1e12
 ROTATION_TOLERANCE = 0.01  # for matrices that were printed with few digits
 MAX_CELLS = 16  # in a row or column. A list that YAML's aliases make huge is not walked.
 _OPENCV_COMMENT = re.compile(r'(?m)^[ \t]*//.*| //[^"\n]*$')  # which it writes into JSON too
+_COLMAP_CAMERA = re.compile(r"\d+\s+[A-Z_]+\s+\d+\s+\d+\s")
+_NUMBERS = re.compile(r"[-+.\deE\s,]+")
+_KITTI_PROJECTION = re.compile(r"P(0|_rect_00)\s*:?\s+[-+.\d]")
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,16 @@ class Entries:
     def has(self, names: str) -> str | None:
         return next((name for name in names.split() if self.values.get(name) is not None), None)
 
+    def part(self, name: str) -> "Entries":
+        """The entries that are nested under a name. There are none under a number or a list."""
+        value = self.values.get(name)
+        try:
+            return Entries(self.source, _keyed(list(value.items())) if isinstance(value, dict) else {})
+        except ValueError as error:
+            raise InputError(f"{self.source} cannot be read as a calibration: {error}") from error
+
     def text(self, name: str) -> str:
-        return "".join(_words(self.values.get(name))).lower()
+        return " ".join(_words(self.values.get(name))).lower()
 
     def holds_several(self, name: str) -> bool:
         """Whether a value is a list, a matrix or a group of named values."""
@@ -98,7 +109,7 @@ class Entries:
 
 
 def read_entries(path: Path) -> Entries:
-    """Read YAML, XML, JSON or lines of `name=value`, telling them apart by their content."""
+    """Read YAML, XML, JSON or a tool's own lines of text, telling them apart by their content."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a calibration file")
     try:
@@ -117,10 +128,24 @@ def _document(text: str) -> dict[str, Any]:
         return _keyed([(node.tag, node.findtext("data", node.text)) for node in ElementTree.fromstring(text)])
     if re.search(r"(?mi)^[ \t]*cam0[ \t]*=", text):
         return _keyed(re.findall(r"(?m)^[ \t]*(\w+)[ \t]*=(.*)", text))
+    lines = [line.strip() for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
+    if lines and all(map(_COLMAP_CAMERA.match, lines)):
+        return {"colmap": lines}
+    if lines and all(map(_NUMBERS.fullmatch, lines)):
+        return _bare_matrix([re.split(r"[\s,]+", line) for line in lines])
+    if any(map(_KITTI_PROJECTION.match, lines)):  # The tracking set leaves out some colons, so it is no YAML.
+        return _keyed(re.findall(r"(?m)^[ \t]*(\w+)[ \t]*:?(.*)", text))
     # OpenCV's directive is not valid YAML. The base loader ignores tags, and keeps every value as text.
     loader = yaml.BaseLoader(re.sub(r"(?m)^%YAML.*", "", text).expandtabs(2))
     root = loader.get_node() if loader.check_node() else None
     return _keyed(loader.construct_pairs(root, deep=True) if isinstance(root, yaml.MappingNode) else [])
+
+
+def _bare_matrix(rows: list[list[str]]) -> dict[str, Any]:
+    """A camera matrix with no name, as `numpy.savetxt` writes it. ScanNet pads it to 4x4."""
+    if [len(row) for row in rows] not in ([3] * 3, [4] * 4):
+        raise ValueError("numbers without names must be a 3x3 or 4x4 camera matrix")
+    return {"k": [row[:3] for row in rows[:3]]}
 
 
 def _keyed(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def _value(holder: Element) -> Any:
         numeric |= all(item.tag.lower() in {"float", "double"} for item in holder)
         return [_number(item) for item in items] if numeric and items else " ".join(items)
     if kind in {"int", "integer", "long"} and text:
-        return int(text)
+        return text if text.isalpha() else int(text)  # IAM's Protein keeps its sequences in <int>.
     if kind in {"float", "double"} and text:
         return float(text)
     if kind in {"bool", "boolean"} and text:
