@@ -6,6 +6,7 @@ its newer colours. Design tools write both, so they are resolved here first.
 
 import functools
 import gzip
+import importlib.util
 import io
 import re
 from collections.abc import Mapping
@@ -39,6 +40,8 @@ _PRINT_COLOUR = re.compile(r"\s*icc-color\(.*\)")  # follows the same colour in 
 
 def render_svg(path: PathLike) -> Image.Image:
     """The drawing on a transparent background."""
+    if not importlib.util.find_spec("resvg_py"):
+        raise MissingExtraError(f"{path}, as an SVG file,", "svg")
     try:
         root = _parsed(Path(path))
         _resolve_colours(root)
