@@ -7,6 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from support.finding import library, scene_with
 
+from vitrail.recognition.features.nodes import region_nodes
 from vitrail.recognition.features.outlines import outline_of
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.propose.scene_graph import find_outlines, list_labels
@@ -21,7 +22,12 @@ PICTURE, (POSE,) = scene_with(("window", (200, 150), 130, 40, 15))
 def scene_graph():
     scene = Query(pyramid_of(PICTURE), library().catalogue)
     regions, candidates = list_labels(scene, find_outlines(scene))
-    return regions, candidates, scene.catalogue.regions
+    return region_nodes(*regions), candidates, scene.catalogue.labels
+
+
+@functools.cache
+def scene_outlines():
+    return find_outlines(Query(pyramid_of(PICTURE), library().catalogue))
 
 
 def shape_and_its_image(seed):

@@ -137,7 +137,7 @@ class _Trail:
         ours = np.flatnonzero(
             np.isin(catalogue.regions.facts["model"][search.graph.candidates["label"]], own)
         )
-        self.candidates = ours[self._here(lone_proposals(search.graph.candidates[ours], catalogue.regions))]
+        self.candidates = ours[self._here(lone_proposals(search.graph.candidates[ours], catalogue.labels))]
         self.proposals = self._ours(search.proposals)
         self.checked = self._ours(search.checked)
         self.checked = self.checked[np.argsort(-search.checked["odds"][self.checked])]

@@ -30,6 +30,9 @@ class Method:
     """Which variant of each stage runs. The defaults are the best that we know.
 
     Attributes:
+        regions: Take closed regions as nodes, as the paper does.
+        pieces: Take pieces of contour as nodes, which need no closed outline.
+        copies: Also look for exact copies of the models, pixel for pixel.
         representations: How many points of high curvature to try on each scene region. None tries all.
         pattern: Compare the light within regions, beyond the paper's shape and colour.
         relaxation: Let neighbouring regions support each other's labels.
@@ -43,6 +46,9 @@ class Method:
     True
     """
 
+    regions: bool = True
+    pieces: bool = True
+    copies: bool = True
     representations: int | None = None
     pattern: bool = True
     relaxation: bool = True

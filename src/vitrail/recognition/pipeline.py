@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from vitrail.core.arrays import Array, joined
+from vitrail.recognition.propose.copies import exact_copies
 from vitrail.recognition.propose.proposals import Proposals
 from vitrail.recognition.propose.region_source import LabelledGraph, label_regions
 from vitrail.recognition.query import Query
@@ -11,7 +12,10 @@ from vitrail.recognition.verify.cascade import unverified, verify
 from vitrail.recognition.verify.suppression import Winner
 
 # Each takes the picture and its labelled graph, and gives poses.
-SOURCES: tuple[Callable[[Query, LabelledGraph], Proposals], ...] = (lambda query, graph: graph.proposals,)
+SOURCES: tuple[Callable[[Query, LabelledGraph], Proposals], ...] = (
+    lambda query, graph: graph.proposals,
+    lambda query, graph: exact_copies(query),
+)
 
 
 @dataclass(frozen=True, eq=False)

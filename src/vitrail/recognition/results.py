@@ -7,7 +7,6 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.recognition.detections import Detection, RegionMatch
-from vitrail.recognition.features.outlines import polygons_of
 from vitrail.recognition.geometry import boxes_around, posed
 from vitrail.recognition.models.catalogue import Catalogue
 from vitrail.recognition.models.foreground import Model
@@ -98,7 +97,5 @@ def _box_within(hull: Array, picture: Array) -> Array | None:
 def _matches(
     search: Search, catalogue: Catalogue, members: Array, origin: tuple[int, int]
 ) -> tuple[RegionMatch, ...]:
-    candidates = search.graph.candidates[members]
-    known = polygons_of(catalogue.regions.outlines.take(candidates["label"]))
-    seen = polygons_of(search.graph.regions.outlines.take(candidates["region"])) + origin
-    return tuple(map(RegionMatch, known, seen, search.graph.ranking.probability[members].tolist()))
+    known, seen = search.graph.outlines_of(members)
+    return tuple(map(RegionMatch, known, seen + origin, search.graph.ranking.probability[members].tolist()))

@@ -7,7 +7,7 @@ import pytest
 
 from vitrail.core.jit.decorators import inline, kernel
 from vitrail.core.jit.prefetch import prefetch
-from vitrail.core.jit.simd import WIDTH, filled, if_less, load, lowest, root, store, total
+from vitrail.core.jit.simd import WIDTH, filled, if_less, load, lowest, majority, parity, root, store, total
 
 LOSE_INTERNALS = """
 import runpy, sys, numba.extending, numba.core.options
@@ -23,11 +23,12 @@ def every_operation(values, out):
     prefetch(values, 1000)
     a = load(values, 0)
     b = load(values, 3)
+    mixed = total(parity(a, b, load(values, 1))) + total(majority(a, b, load(values, 2)))
     a += 2 * b - b / 3
     a -= filled(0.5) * (1 - b)
     a *= b
     store(out, 1, if_less(a, b, root(a * a + 1), 7))
-    return total(a), lowest(b)
+    return total(a), lowest(b), mixed
 
 
 @kernel
@@ -39,7 +40,7 @@ def compiled(values, out):
 def test_compiled_lanes_do_what_their_numpy_definitions_say(seed):
     values = np.random.default_rng(seed).normal(size=WIDTH + 3).astype(np.float32)
     fast, slow = np.zeros((2, WIDTH + 2), np.float32)
-    np.testing.assert_allclose(compiled(values, fast), every_operation(values, slow), atol=1e-4)
+    np.testing.assert_allclose(compiled(values, fast), every_operation(values, slow), rtol=1e-5, atol=1e-4)
     np.testing.assert_allclose(fast, slow, atol=1e-5)
 
 

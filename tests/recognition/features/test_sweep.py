@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from support.stages import quick, scene_graph, seeds
+from support.stages import quick, scene_outlines, seeds
 
 from vitrail.recognition.features.outlines import MIN_PART, near
 from vitrail.recognition.features.sweep import points_within, sweep_of
@@ -24,7 +24,7 @@ def test_the_sweep_lists_the_points_of_a_group_in_a_box(seed, extent):
 
 
 def test_near_outlines_are_those_that_a_search_of_all_finds():
-    outlines = scene_graph()[0].outlines
+    outlines = scene_outlines()
     hubs = np.argsort(-outlines["radius"])[100:105]
     distances = np.abs(outlines["centre"][:, None] - outlines["centre"][hubs]).max(2)
     radii = outlines["radius"][hubs]

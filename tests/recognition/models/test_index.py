@@ -2,7 +2,7 @@
 
 import numpy as np
 from support.finding import library
-from support.stages import PICTURE, scene_graph
+from support.stages import PICTURE, scene_outlines
 
 from vitrail.recognition.features.descriptors import describe
 from vitrail.recognition.features.pyramid import pyramid_of
@@ -11,7 +11,7 @@ from vitrail.recognition.models.index import DESCRIPTOR_NOISE, shortlists
 
 def test_the_index_visited_whole_equals_a_plain_search():
     index = library().catalogue.label_index
-    regions = describe(scene_graph()[0].outlines[::10].copy(), pyramid_of(PICTURE))
+    regions = describe(scene_outlines()[::10].copy(), pyramid_of(PICTURE))
     found = shortlists(index, regions, 5, len(index.leaves), 1e9)
     for descriptor, radius, listed in zip(
         regions.attributes["descriptor"], regions.outlines["radius"], found, strict=True

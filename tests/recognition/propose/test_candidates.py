@@ -2,7 +2,7 @@
 
 import numpy as np
 from support.finding import library
-from support.stages import PICTURE, POSE, scene_graph
+from support.stages import PICTURE, POSE, scene_outlines
 
 from vitrail.core.arrays import joined
 from vitrail.recognition.features.descriptors import describe
@@ -24,7 +24,7 @@ def least_error(outline, shape):
 def test_label_lists_hold_the_labels_under_the_threshold_in_frames_that_fit():
     catalogue = library("window").catalogue
     labels = catalogue.regions
-    outlines = scene_graph()[0].outlines
+    outlines = scene_outlines()
     regions = describe(
         outlines[np.argsort(-outlines["contrast"] * outlines["radius"])[:60]], pyramid_of(PICTURE)
     )

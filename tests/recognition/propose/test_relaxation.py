@@ -13,14 +13,14 @@ from vitrail.recognition.propose.relaxation import ITERATIONS, LONE_SUPPORT, NUL
 
 
 def test_relaxation_labels_the_object_nulls_the_clutter_and_proposes_its_pose_first():
-    regions, candidates, labels = scene_graph()
-    links = links_between(candidates, regions, labels)
+    nodes, candidates, labels = scene_graph()
+    links = links_between(candidates, nodes, labels)
     ranking = label_scene(candidates, links, labels, Method())
     sure = candidates[ranking.probability > 0.5]
-    expected = posed(labels.outlines["centre"][sure["label"]], POSE)
-    right = np.linalg.norm(expected - regions.outlines["centre"][sure["region"]], axis=1) < 5
+    expected = posed(labels["centre"][sure["label"]], POSE)
+    right = np.linalg.norm(expected - nodes["centre"][sure["region"]], axis=1) < 5
     assert right.sum() >= 6
-    assert (~right).sum() < 0.03 * len(regions.outlines)
+    assert (~right).sum() < 0.03 * len(nodes)
     best = grouped_proposals(candidates, ranking, links, labels, 5)[0]
     assert (library().models[best["model"]].name, best["count"] >= 6) == ("window", True)
     assert pose_error(best["pose"], POSE) < 2
@@ -30,9 +30,9 @@ def test_relaxation_labels_the_object_nulls_the_clutter_and_proposes_its_pose_fi
 
 @pytest.mark.parametrize("squared", [False, True])
 def test_the_labelling_follows_the_papers_equations(squared):
-    regions, candidates, labels = scene_graph()
+    nodes, candidates, labels = scene_graph()
     candidates = candidates[candidates["log_ratio"] > -1]
-    links = links_between(candidates, regions, labels)
+    links = links_between(candidates, nodes, labels)
     compatibility = np.zeros((len(candidates),) * 2)
     compatibility[np.repeat(np.arange(len(candidates)), np.diff(links.starts)), links.other] = (
         links.compatibility

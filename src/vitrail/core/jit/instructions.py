@@ -62,12 +62,18 @@ def define_lanes(
     if_less: Operation,
     total: Operation,
     lowest: Operation,
+    parity: Operation,
+    majority: Operation,
 ) -> None:
     """Compile the functions of `simd`, and arithmetic on their values, to vector instructions."""
     _arithmetic("fadd", operator.add, operator.iadd)
     _arithmetic("fsub", operator.sub, operator.isub)
     _arithmetic("fmul", operator.mul, operator.imul)
     _arithmetic("fdiv", operator.truediv)
+    _bitwise(parity, lambda builder, a, b, c: builder.xor(builder.xor(a, b), c))
+    _bitwise(
+        majority, lambda builder, a, b, c: builder.or_(builder.and_(a, b), builder.and_(c, builder.xor(a, b)))
+    )
     _define(
         load,
         lambda array, start: _LANES if _is_row(array) else None,
@@ -114,6 +120,14 @@ def _arithmetic(instruction: str, *functions: Operation) -> None:
     for function in functions:
         for kinds in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
             _define(function, lambda one, other: _LANES if _LANES in (one, other) else None, kinds, emit)
+
+
+def _bitwise(function: Operation, combine: Callable[..., Any]) -> None:
+    def emit(builder: Any, *values: Any) -> Any:
+        words = (builder.bitcast(value, ir.VectorType(_INTEGER, WIDTH)) for value in values)
+        return builder.bitcast(combine(builder, *words), _VECTOR)
+
+    _define(function, lambda one, other, third: _LANES, (_LanesType,) * 3, emit)
 
 
 def _define(

@@ -29,6 +29,8 @@ def define_lanes(
     if_less: Operation,
     total: Operation,
     lowest: Operation,
+    parity: Operation,
+    majority: Operation,
 ) -> None:
     """Compile the functions of `simd`, and arithmetic on their values, to scalar instructions."""
     read = _reader(WIDTH)
@@ -44,6 +46,8 @@ def define_lanes(
     _define_choice(if_less)
     _define_reduction(total, operator.add)
     _define_reduction(lowest, min)
+    _define_bitwise(parity, register_jitable(lambda a, b, c: a ^ b ^ c))
+    _define_bitwise(majority, register_jitable(lambda a, b, c: a & b | c & (a ^ b)))
 
 
 def _define(function: Operation, implementation_for: Operation) -> None:
@@ -121,6 +125,21 @@ def _define_choice(if_less: Operation) -> None:
         return lambda one, other, then, otherwise: then if one < other else otherwise
 
     _define(if_less, lambda one, other, then, otherwise: choice_for(one, other, then, otherwise))
+
+
+def _define_bitwise(function: Operation, combine: Operation) -> None:
+    bits = register_jitable(lambda value: np.float32(value).view(np.uint32))
+
+    def bitwise_for(one: Any) -> Operation:
+        if _has_lanes(one):
+            return lambda one, other, third: Halves(
+                function(one.low, other.low, third.low), function(one.high, other.high, third.high)
+            )
+        return lambda one, other, third: np.uint32(combine(bits(one), bits(other), bits(third))).view(
+            np.float32
+        )
+
+    _define(function, lambda one, other, third: bitwise_for(one))
 
 
 def _define_reduction(reduce: Operation, combine: Operation) -> None:

@@ -63,4 +63,15 @@ def lowest(values: Lanes) -> Any:
     return values.min()
 
 
-define_lanes(load, store, filled, root, if_less, total, lowest)
+def parity(one: Lanes, other: Lanes, third: Lanes) -> Lanes:
+    """The bits that are set in one of three values, or in all. Their meaning as floats is ignored."""
+    return (one.view(np.uint32) ^ other.view(np.uint32) ^ third.view(np.uint32)).view(np.float32)
+
+
+def majority(one: Lanes, other: Lanes, third: Lanes) -> Lanes:
+    """The bits that are set in at least two of three values."""
+    a, b, c = (values.view(np.uint32) for values in (one, other, third))
+    return (a & b | c & (a ^ b)).view(np.float32)
+
+
+define_lanes(load, store, filled, root, if_less, total, lowest, parity, majority)

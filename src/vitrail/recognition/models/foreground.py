@@ -10,20 +10,22 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import shrunk
+from vitrail.recognition.models.background import Colour, against_background
 
 WORKING_SIDE = 256  # pixels along the longer side of an object, at most
 REDUCED_SIDE = 128
 MIN_SIDE = 8
-BACKGROUND_TOLERANCE = 28  # grey levels, in any channel
-BACKGROUND_SHARE = 0.6  # of the picture's border that must have one colour
+SMALL_CROP = 48  # pixels: a speck in a picture no larger is taken with its surroundings
 FIELD_CHROMA = 60  # grey levels between a background's channels, above which it is a colour that was chosen
 FIELD_SHARE = 0.45  # of the picture that a mark's box must fill for such a background to belong to it
 MARK_SHARE = 0.2  # the same for a mark of one colour, which needs a field more
 BADGE = 0.93  # of its convex hull that a shape fills
+BADGE_PAINT = 0.65  # of a badge that is not in the background's colour; a line drawing has less
+COLOURED_BADGE_PAINT = 0.3  # the same if that paint is a colour
+BLENDED = 0.2  # the share of a crop that may lie midway between two colours, if it is to be a mark
 ONE_COLOUR_SPREAD = 16.0  # grey levels off the line between a mark's colour and its background
 FULL_CONTRAST = 160  # grey levels: a fainter model is stretched to this
 
-Colour: TypeAlias = tuple[int, ...]
 Box: TypeAlias = tuple[int, int, int, int]
 
 
@@ -93,10 +95,14 @@ def prepare(name: str, rgba: Array, source: str) -> Model:
     if transparent:
         alpha = cv2.convertScaleAbs(alpha, alpha=255 / opacity)
     else:
-        alpha, background = _against_background(
-            cv2.merge([red, green, blue]), min(BACKGROUND_TOLERANCE, contrast // 4)
-        )
-        transparent = background is None and _is_flat(rgba)  # A flag ends where its picture does.
+        rgb, alpha, background = against_background(cv2.merge([red, green, blue]), contrast)
+        if _is_speck(alpha):
+            alpha[:] = 255
+            background = None
+        else:
+            red, green, blue = cv2.split(rgb)
+        # A flag ends where its picture does.
+        transparent = background is None and _is_flat(rgba)
     mask = (alpha > 127).astype(np.uint8)
     x, y, width, height = cv2.boundingRect(mask)
     if not width or (contrast < 4 and mask.all()):
@@ -126,22 +132,8 @@ def laid_on(view: Array, old: Colour, new: Colour) -> Array:
     return cv2.transform(view, change)
 
 
-def _against_background(rgb: Array, tolerance: int) -> tuple[Array, Colour | None]:
-    border = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])
-    background = np.sort(border, axis=0)[len(border) // 2].astype(int)
-    if np.mean(np.abs(border - background).max(1) <= tolerance) < BACKGROUND_SHARE:
-        # An object that is cropped close runs into the border, but leaves the corners.
-        corners = rgb[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
-        background = corners[0]
-        if np.ptp(corners, axis=0).max() > 4 or np.mean(np.abs(border - background).max(1) <= 4) < 0.2:
-            return np.full(rgb.shape[:2], 255, np.uint8), None
-    plain = cv2.inRange(rgb, background - tolerance, background + tolerance)
-    plain = cv2.copyMakeBorder(plain, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[255])
-    cv2.floodFill(plain, None, (0, 0), [128])
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats((plain[1:-1, 1:-1] != 128).astype(np.uint8))
-    areas = np.r_[0, stats[1:, cv2.CC_STAT_AREA]]
-    kept = np.where(areas > 0.002 * areas.sum(), 255, 0).astype(np.uint8)  # not dust or JPEG ripples
-    return kept[pieces], tuple(background.tolist())
+def _is_speck(alpha: Array) -> bool:
+    return max(cv2.boundingRect(alpha)[2:]) < MIN_SIDE <= max(alpha.shape) <= SMALL_CROP
 
 
 def _is_flat(rgba: Array) -> bool:
@@ -164,14 +156,30 @@ def _foreground(
         cutout = laid_on(cutout, (0, 0, 0), background)
     else:
         cutout, background = _stretched(cutout, background)
-    # Within a compact shape, the background's colour is taken for paint: a white star on a blue badge.
-    badge = (
-        background is not None
-        and cutout[..., 3].mean() / 255 > BADGE * cv2.contourArea(hull.astype(np.float32)) / area
-    )
-    return Foreground(
-        box, hull, cutout, background, transparent, _is_one_colour(cutout, transparent or badge)
-    )
+    if background is None:
+        one_colour = _is_one_colour(cutout, False) and _is_two_tone(cutout)
+    else:
+        compact = cutout[..., 3].mean() / 255 > BADGE * cv2.contourArea(hull.astype(np.float32)) / area
+        one_colour = _is_one_colour(cutout, transparent or (compact and _is_painted(cutout, background)))
+    return Foreground(box, hull, cutout, background, transparent, one_colour)
+
+
+def _is_painted(cutout: Array, background: Colour) -> bool:
+    """Whether a compact shape is a badge, in which the background's colour is paint: a white star on blue."""
+    colours = cutout[::2, ::2, :3][cutout[::2, ::2, 3] > 127].astype(int)
+    distances = np.abs(colours - background).max(axis=1)
+    paint = colours[distances > distances.max(initial=0) / 2]
+    if not len(paint):
+        return True
+    coloured = np.ptp(paint.mean(axis=0)) > FIELD_CHROMA
+    return len(paint) > (COLOURED_BADGE_PAINT if coloured else BADGE_PAINT) * len(colours)
+
+
+def _is_two_tone(cutout: Array) -> bool:
+    """Unlike a grey photo, whose negative shows another thing."""
+    light = cutout[..., :3].mean(axis=2)
+    low, high = np.percentile(light, [2, 98])
+    return bool(np.mean(np.abs(light - (low + high) / 2) < (high - low) / 4) < BLENDED)
 
 
 def _stretched(cutout: Array, background: Colour | None) -> tuple[Array, Colour | None]:

@@ -41,6 +41,8 @@ class LabelIndex(NamedTuple):
 def index_of(labels: ModelRegions) -> LabelIndex:
     """Arrange the labels for `shortlists`."""
     facts = labels.facts
+    if not len(facts):
+        return LabelIndex(aligned(0, _BLOCK), aligned(0, _BLOCK))
     descriptors = labels.attributes["descriptor"][np.arange(len(facts)), facts["zone"]]
     factor = np.exp(-(facts["bias"] + np.log(facts["share"])) / 8)
     least = MIN_OBJECT * labels.outlines["radius"] / facts["extent"]

@@ -17,6 +17,7 @@ from vitrail.recognition.features.descriptors import (
     describe,
 )
 from vitrail.recognition.features.level_sets import level_sets
+from vitrail.recognition.features.nodes import Nodes, region_nodes
 from vitrail.recognition.features.outlines import (
     Outlines,
     outline_of,
@@ -41,7 +42,7 @@ CUT_SHARE = 0.2  # of the box that a region must fill to be worth knowing in par
 CUT_DEPTH = 0.24  # of the box
 PATTERNED = 12.0  # grey levels: the norm above which an interior can be told by its pattern alone
 
-LABEL = np.dtype(
+FACTS = np.dtype(
     [
         ("model", "i4"),
         ("zone", "i4"),
@@ -69,6 +70,14 @@ class ModelRegions(NamedTuple):
 def all_of(parts: Sequence[ModelRegions]) -> ModelRegions:
     """Several sets of labels as one."""
     return ModelRegions(*map(joined, zip(*parts, strict=True)))
+
+
+def labels_of_regions(regions: ModelRegions) -> Nodes:
+    """The regions as nodes of the model graph."""
+    labels = region_nodes(regions.outlines, regions.attributes)
+    for name in "model", "share", "round", "open":
+        labels[name] = regions.facts[name]
+    return labels
 
 
 def model_regions_of(foreground: Foreground, model: int, segmenter: Segmenter | None = None) -> ModelRegions:
@@ -120,7 +129,7 @@ def _labels_in(
     uncut = len(outlines)
     if size == CUT_VIEW and not segmenter:
         outlines = joined([outlines, *_cut_copies(outlines, middle, sides)])
-    labels = ModelRegions(*describe(outlines, pyramid), np.zeros(len(outlines), LABEL))
+    labels = ModelRegions(*describe(outlines, pyramid), np.zeros(len(outlines), FACTS))
     labels.facts["share"] = outlines["area"] / sides.prod()
     labels.facts["cut"][uncut:] = True
     labels.facts["zone"] = SURROUND

@@ -30,6 +30,7 @@ TIE_MISFIT = 3.0  # times the best one's
 MIN_LOG_RATIO = -8.0
 SIZE_SLACK = 1.6  # times a limit on size, by which one region's estimate may err
 ANGLE_SLACK = 0.25  # the same for the cosine of the angle
+RIGID_STRETCH = 0.2  # by which the frame of a small region errs
 CLEAR_SIZE = 28.0  # pixels: a smaller object is likelier to be clutter
 RARE_RADIUS = 30.0  # pixels: up to here, the larger a region, the fewer there are like it
 STRUCK = 6  # representations on either side of a chosen one that are no ties
@@ -91,7 +92,10 @@ def _label_lists(
             shape = labels.outlines[label]
             known = labels.attributes[label]
             facts = labels.facts[label]
-            size = facts["extent"] * outline["radius"] / shape["radius"]
+            scale = outline["radius"] / shape["radius"]
+            size = facts["extent"] * scale
+            if not rules.limits.min_scale / SIZE_SLACK <= scale <= SIZE_SLACK * rules.limits.max_scale:
+                continue
             if not rules.limits.min_size / SIZE_SLACK <= size <= SIZE_SLACK * rules.limits.max_size:
                 continue
             if rules.representations:
@@ -152,6 +156,7 @@ def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: 
     a0, b0, c0, d0 = linear_part(outline, shape, (1.0, 0.0, 0.0, 1.0))
     a1, b1, c1, d1 = linear_part(outline, shape, (0.0, -1.0, 1.0, 0.0))
     best = filled(np.inf)
+    max_stretch = RIGID_STRETCH if rules.limits.rigid else MAX_STRETCH
     for k in range(0, PLACES, WIDTH):
         if not rules.pattern:
             store(found["correlation"], k, filled(0.8))
@@ -168,7 +173,7 @@ def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: 
         unlike = 1 + PATTERN_NOISE - load(found["correlation"], k)
         misfit = (error + SHAPE_NOISE) * unlike * unlike * (1 + 12 * stretch) * (2.5 - upright)
         misfit = if_less(error, MAX_SHAPE_ERROR, misfit, np.inf)
-        misfit = if_less(stretch, MAX_STRETCH**2, misfit, np.inf)
+        misfit = if_less(stretch, max_stretch**2, misfit, np.inf)
         misfit = if_less(rules.limits.min_cosine - ANGLE_SLACK, upright, misfit, np.inf)
         store(found["misfit"], k, misfit)
         best = if_less(misfit, best, misfit, best)

@@ -4,10 +4,9 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, inline, kernel
-from vitrail.recognition.features.outlines import Outlines
+from vitrail.recognition.features.nodes import Nodes
 from vitrail.recognition.features.sweep import Sweep, points_within, sweep_of
 from vitrail.recognition.geometry import apply, jacobian
-from vitrail.recognition.models.model_regions import ModelRegions
 from vitrail.recognition.propose.candidates import Candidates
 from vitrail.recognition.propose.proposals import MAX_MEMBERS, PROPOSAL, Proposals, Source
 from vitrail.recognition.propose.relations import Links
@@ -19,11 +18,14 @@ AXES_WEIGHT = 0.5  # of each of a member's axes in the fit of a pose, where its 
 ROUND_AXES_WEIGHT = 0.001
 MEMBER_MISS = 0.35  # radii by which a region may lie off the place that a pose gives its label
 
+_REGIONS = int(Source.REGIONS)
+_PIECES = int(Source.PIECES)
 
-def lone_proposals(candidates: Candidates, labels: ModelRegions) -> Proposals:
+
+def lone_proposals(candidates: Candidates, labels: Nodes) -> Proposals:
     """The pose that each candidate implies by itself."""
     proposals = np.zeros(len(candidates), PROPOSAL)
-    facts = labels.facts[candidates["label"]]
+    facts = labels[candidates["label"]]
     proposals["model"] = facts["model"]
     proposals["pose"][:, :2] = candidates["pose"]
     proposals["pose"][:, 2, 2] = 1
@@ -34,7 +36,7 @@ def lone_proposals(candidates: Candidates, labels: ModelRegions) -> Proposals:
 
 @kernel
 def grouped_proposals(
-    candidates: Candidates, ranking: Ranking, links: Links, labels: ModelRegions, most: int
+    candidates: Candidates, ranking: Ranking, links: Links, labels: Nodes, most: int
 ) -> Array:
     """Grow a group around each of the best candidates that is in none yet, and fit it an affine pose."""
     proposals = np.zeros(min(most, len(candidates)), PROPOSAL)
@@ -50,7 +52,8 @@ def grouped_proposals(
         count = count + 1
         reached = 0
         used[seed] = True
-        proposal["model"] = labels.facts[candidates[seed]["label"]]["model"]
+        proposal["model"] = labels[candidates[seed]["label"]]["model"]
+        proposal["source"] = _PIECES if labels[candidates[seed]["label"]]["piece"] else _REGIONS
         proposal["score"] = ranking.score[seed]
         _admit(proposal, seed, candidates)
         while reached < proposal["count"]:
@@ -70,13 +73,13 @@ def grouped_proposals(
 
 
 def gather_members(
-    proposals: Proposals, boxes: Array, candidates: Candidates, outlines: Outlines, labels: ModelRegions
+    proposals: Proposals, boxes: Array, candidates: Candidates, nodes: Nodes, labels: Nodes
 ) -> None:
     """Make each proposal's members the candidates that agree with its pose, as it now stands."""
-    models = labels.facts["model"].take(candidates["label"])
-    points = outlines["centre"].take(candidates["region"], axis=0)
+    models = labels["model"].take(candidates["label"])
+    points = nodes["centre"].take(candidates["region"], axis=0)
     sweep = sweep_of(points, models, int(max(models.max(initial=0), proposals["model"].max(initial=0))) + 1)
-    _gather(proposals, boxes, candidates, sweep, outlines, labels)
+    _gather(proposals, boxes, candidates, sweep, nodes, labels)
 
 
 @kernel
@@ -85,8 +88,8 @@ def _gather(
     boxes: Array,
     candidates: Candidates,
     sweep: Sweep,
-    outlines: Outlines,
-    labels: ModelRegions,
+    nodes: Nodes,
+    labels: Nodes,
 ) -> None:
     found = np.empty(len(candidates) + 1, np.uint32)
     for index, proposal in enumerate(proposals):
@@ -101,14 +104,14 @@ def _gather(
         for axis in range(2):
             total = 0.0
             for i in range(proposal["count"]):
-                total += outlines[candidates[proposal["members"][i]]["region"]]["centre"][axis]
+                total += nodes[candidates[proposal["members"][i]]["region"]]["centre"][axis]
             proposal["centroid"][axis] = total / proposal["count"]
 
 
 @inline
-def _agrees(candidate: Record, labels: ModelRegions, pose: Array) -> bool:
+def _agrees(candidate: Record, labels: Nodes, pose: Array) -> bool:
     """Whether a pose puts a label's centre and axes where the candidate's own frame does."""
-    shape = labels.outlines[candidate["label"]]
+    shape = labels[candidate["label"]]
     own = candidate["pose"]
     x = np.float64(shape["centre"][0])
     y = np.float64(shape["centre"][1])
@@ -118,7 +121,7 @@ def _agrees(candidate: Record, labels: ModelRegions, pose: Array) -> bool:
         v - own[1, 0] * x - own[1, 1] * y - own[1, 2]
     ) ** 2
     scale = np.sqrt(own[0, 0] * own[1, 1] - own[0, 1] * own[1, 0])
-    if labels.facts[candidate["label"]]["round"]:
+    if labels[candidate["label"]]["round"]:
         miss += (2 * (np.sqrt(a * d - b * c) - scale) * shape["radius"]) ** 2
     else:
         for axis in range(2):
@@ -141,12 +144,12 @@ def _admit(proposal: Record, candidate: int, candidates: Candidates) -> None:
 
 
 @inline
-def _fit(proposal: Record, candidates: Candidates, labels: ModelRegions, sums: Array) -> None:
+def _fit(proposal: Record, candidates: Candidates, labels: Nodes, sums: Array) -> None:
     """Least squares on the members' centres and axes. A round member's axes hardly count."""
     total = model_x = model_y = scene_x = scene_y = 0.0
     for i in range(proposal["count"]):
         member = candidates[proposal["members"][i]]
-        x, y = labels.outlines[member["label"]]["centre"]
+        x, y = labels[member["label"]]["centre"]
         pose = member["pose"]
         total = total + 1
         model_x = model_x + x
@@ -160,9 +163,9 @@ def _fit(proposal: Record, candidates: Candidates, labels: ModelRegions, sums: A
     sums[:] = 0
     for i in range(proposal["count"]):
         member = candidates[proposal["members"][i]]
-        shape = labels.outlines[member["label"]]
+        shape = labels[member["label"]]
         pose = member["pose"]
-        weight = ROUND_AXES_WEIGHT if labels.facts[member["label"]]["round"] else AXES_WEIGHT
+        weight = ROUND_AXES_WEIGHT if labels[member["label"]]["round"] else AXES_WEIGHT
         for point in range(3):
             if point < 2:
                 x = shape["axes"][0, point] * 1.0

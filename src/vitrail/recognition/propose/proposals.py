@@ -16,8 +16,8 @@ class Source(IntEnum):
 
     GIVEN = 0  # by a caller, such as a tracker
     REGIONS = 1
-    KEYPOINTS = 2
-    DENSE = 3
+    PIECES = 2  # of contour
+    COPIES = 3  # pixel for pixel
 
 
 PROPOSAL = np.dtype(

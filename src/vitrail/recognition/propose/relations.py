@@ -12,10 +12,9 @@ import numpy as np
 from vitrail.core.arrays import Array, joined
 from vitrail.core.jit.decorators import Record, Scalar, inline, kernel, vector_kernel
 from vitrail.core.parallel import ParallelMap, serially
-from vitrail.recognition.features.descriptors import Regions
+from vitrail.recognition.features.nodes import Nodes
 from vitrail.recognition.features.outlines import COPY_DISTANCE, separation
 from vitrail.recognition.features.sweep import Sweep, points_within, sweep_of
-from vitrail.recognition.models.model_regions import ModelRegions
 from vitrail.recognition.propose.candidates import Candidates
 from vitrail.regions.union_find import counting_order
 
@@ -46,23 +45,23 @@ class Links(NamedTuple):
 
 
 def links_between(
-    candidates: Candidates, regions: Regions, labels: ModelRegions, parallel_map: ParallelMap = serially
+    candidates: Candidates, nodes: Nodes, labels: Nodes, parallel_map: ParallelMap = serially
 ) -> Links:
     """Link every two candidates that are neighbours and agree."""
-    places = _places_of(candidates, regions, labels)
-    points = regions.outlines["centre"].take(candidates["region"], axis=0)
+    places = _places_of(candidates, nodes, labels)
+    points = nodes["centre"].take(candidates["region"], axis=0)
     sweep = sweep_of(points, places["model"], int(places["model"].max(initial=0)) + 1)
     parts = list(pairwise(len(candidates) * part // PARTS for part in range(PARTS + 1)))
-    pairs = parallel_map(lambda part: _pairs(candidates, places, regions, labels, sweep, *part), parts)
+    pairs = parallel_map(lambda part: _pairs(candidates, places, nodes, labels, sweep, *part), parts)
     return _both_ways(joined(pairs), len(candidates))
 
 
-def _places_of(candidates: Candidates, regions: Regions, labels: ModelRegions) -> Array:
+def _places_of(candidates: Candidates, nodes: Nodes, labels: Nodes) -> Array:
     """The few numbers that rule out most pairs, close together in memory."""
     places = np.empty(len(candidates), _PLACE)
-    places["model"] = labels.facts["model"].take(candidates["label"])
-    places["radius"] = regions.outlines["radius"].take(candidates["region"])
-    places["scale"] = places["radius"] / labels.outlines["radius"].take(candidates["label"])
+    places["model"] = labels["model"].take(candidates["label"])
+    places["radius"] = nodes["radius"].take(candidates["region"])
+    places["scale"] = places["radius"] / labels["radius"].take(candidates["label"])
     places["strong"] = candidates["log_ratio"] > MIN_IGNITION
     return places
 
@@ -91,8 +90,8 @@ def no_links(candidates: Candidates) -> Links:
 def _pairs(
     candidates: Candidates,
     places: Array,
-    regions: Regions,
-    labels: ModelRegions,
+    nodes: Nodes,
+    labels: Nodes,
     sweep: Sweep,
     first: int,
     last: int,
@@ -114,7 +113,7 @@ def _pairs(
                 there["scale"] < SCALE_RATIO * here["scale"]
             )
             if smaller & alike & (here["strong"] | there["strong"]):
-                disagreement = _disagreement(candidates[i], candidates[j], regions, labels)
+                disagreement = _disagreement(candidates[i], candidates[j], nodes, labels)
                 if disagreement < MAX_DISAGREEMENT and count < room:
                     pairs[count]["one"] = i
                     pairs[count]["other"] = j
@@ -124,14 +123,14 @@ def _pairs(
 
 
 @inline
-def _disagreement(large: Record, small: Record, regions: Regions, labels: ModelRegions) -> Scalar:
+def _disagreement(large: Record, small: Record, nodes: Nodes, labels: Nodes) -> Scalar:
     """Chi squared of the relation between two scene regions, about the relation between their labels."""
-    if labels.facts[large["label"]]["round"] and not labels.facts[small["label"]]["round"]:
+    if labels[large["label"]]["round"] and not labels[small["label"]]["round"]:
         large, small = small, large  # Measure in the frame that fixes a rotation.
-    here = regions.outlines[large["region"]]
-    there = regions.outlines[small["region"]]
-    own = labels.outlines[large["label"]]
-    other = labels.outlines[small["label"]]
+    here = nodes[large["region"]]
+    there = nodes[small["region"]]
+    own = labels[large["label"]]
+    other = labels[small["label"]]
     p = large["pose"]
     q = small["pose"]
     determinant = p[0, 0] * p[1, 1] - p[0, 1] * p[1, 0]
@@ -142,7 +141,7 @@ def _disagreement(large: Record, small: Record, regions: Regions, labels: ModelR
     known_x = other["centre"][0] - own["centre"][0]
     known_y = other["centre"][1] - own["centre"][1]
     distance = np.sqrt(known_x**2 + known_y**2)
-    if labels.facts[large["label"]]["round"]:
+    if labels[large["label"]]["round"]:
         miss = (np.sqrt(seen_x**2 + seen_y**2) - distance) ** 2
     else:
         miss = (seen_x - known_x) ** 2 + (seen_y - known_y) ** 2
@@ -161,11 +160,11 @@ def _disagreement(large: Record, small: Record, regions: Regions, labels: ModelR
     total += (ratio - 1) ** 2 / ratio / (AREA_NOISE**2 + blur)
     size = np.sqrt((a + d) ** 2 + (c - b) ** 2)
     twist = ((a - d) ** 2 + (b + c) ** 2) / size**2
-    twist += 0.0 if labels.facts[small["label"]]["round"] else 2 - 2 * (a + d) / size
+    twist += 0.0 if labels[small["label"]]["round"] else 2 - 2 * (a + d) / size
     total += twist / (FRAME_NOISE**2 + blur)
-    if not (labels.facts[large["label"]]["open"] or labels.facts[small["label"]]["open"]):
-        seen = _colour_relation(regions.attributes[large["region"]], regions.attributes[small["region"]])
-        known = _colour_relation(labels.attributes[large["label"]], labels.attributes[small["label"]])
+    if not (labels[large["label"]]["open"] or labels[small["label"]]["open"]):
+        seen = _colour_relation(nodes[large["region"]], nodes[small["region"]])
+        known = _colour_relation(labels[large["label"]], labels[small["label"]])
         total += ((seen - known) / COLOUR_NOISE) ** 2 / 2
     return total
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.graphs.relaxation import LabellingProblem, Schedule, relax
-from vitrail.recognition.models.model_regions import ModelRegions
+from vitrail.recognition.features.nodes import Nodes
 from vitrail.recognition.options import Method
 from vitrail.recognition.propose.candidates import Candidates
 from vitrail.recognition.propose.relations import Links
@@ -28,7 +28,7 @@ class Ranking(NamedTuple):
     order: Array  # the candidates that are left, best first
 
 
-def label_scene(candidates: Candidates, links: Links, labels: ModelRegions, method: Method) -> Ranking:
+def label_scene(candidates: Candidates, links: Links, labels: Nodes, method: Method) -> Ranking:
     """Relax the label lists, and rank what is left of them."""
     _, firsts, owners = np.unique(candidates["region"], return_index=True, return_inverse=True)
     weights = np.exp(candidates["log_ratio"], dtype=np.float64)
@@ -41,7 +41,7 @@ def label_scene(candidates: Candidates, links: Links, labels: ModelRegions, meth
     )
     labelling = relax(LabellingProblem(np.r_[firsts, len(candidates)], weights, null, *links), schedule)
     score = candidates["log_ratio"] + SHARE_WEIGHT * np.log(
-        labels.facts["share"][candidates["label"]], dtype=np.float64
+        labels["share"][candidates["label"]], dtype=np.float64
     )
     left = np.flatnonzero(labelling.probability)
     if method.relaxation and len(left):

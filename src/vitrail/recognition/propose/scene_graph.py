@@ -55,10 +55,11 @@ def listed(query: Query, outlines: Outlines, effort: Effort) -> Graph:
     """Describe and label outlines at one effort. The candidates are not yet in the regions' order."""
     labels = query.catalogue.regions
     index = query.catalogue.label_index
+    limits = query.limits._replace(colour=query.in_colour)
     size = CHUNK if query.parallel_map is serially else min(CHUNK, len(outlines) // TASKS + 2)
 
     def lists_of(regions: Regions, numbers: Array) -> Array:
-        candidates = label_lists(regions, labels, index, query.limits, query.method, effort)
+        candidates = label_lists(regions, labels, index, limits, query.method, effort)
         candidates["region"] = numbers[candidates["region"]]
         return candidates
 
