@@ -36,6 +36,7 @@ ANCHORS = 16  # per size
 MARK_COUNT = 48  # per piece
 MAX_BLANKS = 10
 MIN_MARKS = 16
+MIN_CROSSING = 2  # marks that cross the anchor's edge: without any, a piece would fit all along a line
 MIN_STEADINESS = 0.5  # the share of slightly wrong frames in which a mark must hold
 MARGIN = 4  # pixels of background around a view
 CONTOUR_POINTS = 64
@@ -131,7 +132,9 @@ def _pieces_at(foreground: Foreground, step: int) -> Array:
     pieces["step"] = view.step[foreground.extent.argmax()]
     pieces["extent"] = foreground.extent.max() / pieces["step"]
     pieces["small"] = step < 0
-    return pieces[pieces["count"] >= MIN_MARKS]
+    kinds = pieces["marks"] % KINDS  # The padding's is 0.
+    crossing = ((kinds > 1) & (kinds < BLANK - 1)).sum(axis=2)
+    return pieces[(pieces["count"] >= MIN_MARKS) & (crossing >= MIN_CROSSING)]
 
 
 def _contour_at(foreground: Foreground, size: float) -> Array:
