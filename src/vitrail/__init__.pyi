@@ -52,5 +52,8 @@ from .regions.adjacency import region_graph as region_graph
 from .regions.hierarchy import Hierarchy as Hierarchy
 from .regions.result import Segmentation as Segmentation
 from .regions.segmenting import segment as segment
+from .robot.recordings.frames import RecordedFrame as RecordedFrame
+from .robot.recordings.frames import Rgbd as Rgbd
+from .robot.recordings.reading import read_recording as read_recording
 
 __version__: str

@@ -14,6 +14,7 @@ from support.depth import STACK, sensed
 from support.graphs import letters
 
 import vitrail
+from vitrail.core import store
 
 FLAG = scene(("flag", 20, 30, 64))
 ARROW = scene(("arrow", 130, 40, 80))
@@ -182,7 +183,7 @@ def test_a_named_file_of_another_kind_is_refused_and_nothing_is_written(command)
     for name in "notes.json", "index.html", "photos/scene.jpg", "photos/left.png":
         Path(name).write_text("mine")
     for name, kind in ("library.vitrail", "library"), ("classifier.vitrail", "classifier"):
-        vitrail.core.store.save(name, kind, {}, {})
+        store.save(name, kind, {}, {})
     before = contents(Path())
     assert " exists" in run(*command.split())
     assert contents(Path()) == before

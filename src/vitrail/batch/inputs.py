@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from vitrail.batch.output.earlier_outputs import without_outputs
 from vitrail.batch.video.reading import is_video, open_video
@@ -36,6 +36,7 @@ class WorkItem:
     stem: str = ""  # what its output files are called; no other work item has it
     page: int | None = None  # from 1
     dpi: float | None = None  # of a PDF's page
+    payload: object = field(default=None, repr=False)  # what a `Reader` gives a task in place of a picture
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -51,6 +52,22 @@ class Outcome(NamedTuple):
     value: Any = None
     error: Exception | None = None
     reused: bool = False
+
+
+class Reader(Protocol):
+    """Gives a batch its work items, where one is made of more than a picture, as a frame with depth is."""
+
+    def work_items(self, source: str) -> Iterator[WorkItem | Outcome]:
+        """As `work_items_of`."""
+
+    def others(self, source: str) -> list[Path]:
+        """The other files that a source's work items are read from."""
+
+    def fingerprint(self, source: str) -> object:
+        """All but the source's own bytes that they depend on, as `json` can write it."""
+
+    def name(self, source: str) -> str:
+        """What their output files are best called; empty for the source's own name."""
 
 
 def listed(

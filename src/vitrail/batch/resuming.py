@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vitrail.batch.hashes import code_hash, hash_of
-from vitrail.batch.inputs import IsBundle, Outcome, WorkItem, work_items_of
+from vitrail.batch.inputs import IsBundle, Outcome, Reader, WorkItem, work_items_of
 from vitrail.batch.output.folder import Folder, Slot
 from vitrail.batch.scheduling import in_order
 from vitrail.batch.workers import without_pixels
@@ -44,6 +44,7 @@ class Batch:
     jobs: int | None = None
     scheduler: str | None = None
     is_bundle: IsBundle | None = None
+    reader: Reader | None = None
 
     def run(self, files: Sequence[str]) -> Generator[Outcome, None, None]:
         """Each work item's outcome, in order, with its product's record as the value."""
@@ -56,18 +57,24 @@ class Batch:
         """What changes when a file, the recipe or vitrail does. A file is hashed before it is read."""
         assert self.folder is not None
         dpi = self.dpi if is_pdf(Path(source)) else None
+        if self.reader:
+            content = self.folder.stems.input(source, self.reader.name(source)).content
+            return hash_of(self._method, content, self.reader.fingerprint(source))
         return hash_of(self._method, self.folder.stems.input(source).content, dpi)
 
     @functools.cached_property
     def _method(self) -> str:
         return hash_of(code_hash(), self.recipe)
 
+    def _work_items(self, source: str) -> Iterator[WorkItem | Outcome]:
+        return self.reader.work_items(source) if self.reader else work_items_of(source, self.stride, self.dpi)
+
     def _steps(self, source: str) -> Iterator[WorkItem | Outcome]:
         path = Path(source).absolute()
         if self.is_bundle and self.is_bundle(path):  # Never kept: its parts may change unseen.
             return iter([WorkItem(source, path)])
         if self.folder is None or not path.is_file():
-            return work_items_of(source, self.stride, self.dpi)
+            return self._work_items(source)
         try:
             return self._resumed(self.folder, source, self.result_hash(source))
         except OSError as error:
@@ -87,7 +94,7 @@ class Batch:
             yield from map(recalled, known)
             return
         moments = []
-        for step in work_items_of(source, self.stride, self.dpi):
+        for step in self._work_items(source):
             if isinstance(step, Outcome):
                 yield step
                 return

@@ -27,4 +27,4 @@ def attempt(task: Task, item: WorkItem) -> Outcome:
 
 def without_pixels(item: WorkItem) -> WorkItem:
     """The work item with its file in place of its picture."""
-    return replace(item, picture=Path(item.source).absolute())
+    return replace(item, picture=Path(item.source).absolute(), payload=None)

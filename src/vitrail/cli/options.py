@@ -8,8 +8,6 @@ from cyclopts import Parameter
 
 from vitrail.core.errors import InputError
 
-# The b of `--camera a b` arrives as a spare argument. An option that took many would swallow the pictures.
-SpareFile: TypeAlias = Annotated[Path, Parameter(show=False)]
 Flag: TypeAlias = Annotated[bool, Parameter(negative=())]  # off unless it is given
 
 
@@ -19,7 +17,7 @@ class Running:
     """How a batch is run.
 
     Args:
-        stride: Take every so many frames of a video.
+        stride: Take every so many frames of a video or recording.
         dpi: The pixels to an inch at which PDF pages are drawn. The default is 200, or less for a huge page.
         jobs: How many cores to use. The default is all.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
@@ -66,13 +64,65 @@ class Searching:
         return options
 
 
+@Parameter(name="*", group="Recordings")
+@dataclass(frozen=True, kw_only=True)
+class StereoSources:
+    """Where stereo pairs and their calibration come from.
+
+    Args:
+        camera: One or two calibration files. By default, the calibration that the recording holds.
+        right: The right picture, folder or video that goes with the one input.
+        side_by_side: Each picture holds the left and the right one, as a video does.
+        baseline_unit: The unit of the calibration's baseline: m, cm, mm or a number of metres.
+        max_disparity: The greatest disparity in pixels. By default it is found from each pair.
+        min_disparity: The least, 0 by default. Give a negative one for cameras that converge.
+        colour_topic: A bag's colour or left pictures. A topic need only be named where several could serve.
+        right_topic: A bag's right pictures.
+        camera_topic: The camera_info of a bag's colour or left pictures.
+        max_gap: The most seconds between two pictures that are paired by time.
+    """
+
+    camera: list[Path] | None = None
+    right: Path | None = None
+    side_by_side: Flag = False
+    baseline_unit: str | None = None
+    max_disparity: int | None = None
+    min_disparity: int | None = None
+    colour_topic: str | None = None
+    right_topic: str | None = None
+    camera_topic: str | None = None
+    max_gap: float = 0.05
+
+
+@Parameter(name="*", group="Recordings")
+@dataclass(frozen=True, kw_only=True)
+class DepthSources(StereoSources):
+    """Where depth comes from: a stereo pair, or one of these.
+
+    Args:
+        depth: The depth map, or folder of them, that goes with the one input: 16-bit PNG, TIFF, PFM or .npy.
+        disparity: Your own disparity map, in one of the formats of --depth.
+        depth_unit: m, cm, mm or a number of metres. If the recording states none, floats are m, integers mm.
+        disparity_scale: What the stored disparities were multiplied by, such as 256 for KITTI.
+        depth_topic: A bag's depth, registered to its colour.
+    """
+
+    depth: Path | None = None
+    disparity: Path | None = None
+    depth_unit: str | None = None
+    disparity_scale: float | None = None
+    depth_topic: str | None = None
+
+
 def calibration_files(camera: list[Path] | None, spare: tuple[Path, ...]) -> list[Path]:
-    """The files of `--camera a b`, or of `--camera a --camera b`."""
+    """The files of `--camera a b` or `--camera a --camera b`. An option of many would swallow the inputs."""
     if spare and (not camera or len(camera) + len(spare) > 2):
         raise InputError(f"{spare[-1]} is one file too many")
     return [*(camera or ()), *spare]
 
 
 RUNNING = Running()
+STEREO_SOURCES = StereoSources()
+DEPTH_SOURCES = DepthSources()
 SEARCHING = Searching()
 DEMO_FOLDER = Path("vitrail-demo")

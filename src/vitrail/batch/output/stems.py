@@ -41,11 +41,14 @@ class Stems:
         self._met: dict[Path, Input] = {}  # in this run
         self._taken: set[str] = set()
 
-    def input(self, source: str) -> Input:
-        """The record of a file, which is made or brought up to date when a run first meets it."""
+    def input(self, source: str, name: str = "") -> Input:
+        """The record of a file, which is made or brought up to date when a run first meets it.
+
+        A new stem is made from `name`, or else from the file's own.
+        """
         path = Path(os.path.abspath(source))  # noqa: PTH100 (a link keeps its own name)
         if path not in self._met:
-            self._met[path] = self._identified(path)
+            self._met[path] = self._identified(path, name or path.stem)
             self._taken.add(self._met[path].stem)
         return self._met[path]
 
@@ -63,7 +66,7 @@ class Stems:
         whole = origin.split("/")[1] if origin.startswith("part/") else stem
         return not any(map(self._is_in_place, self._inputs("stem = ?", whole)))
 
-    def _identified(self, path: Path) -> Input:
+    def _identified(self, path: Path, name: str) -> Input:
         absolute = json.dumps(str(path))
         relative = absolute
         with suppress(ValueError):  # On Windows, no relative path leads to another drive.
@@ -72,7 +75,7 @@ class Stems:
         here = self._inputs("relative = ? OR absolute = ?", relative, absolute)
         content = next((known.content for known in here if known.status == status), "") or content_hash(path)
         stem, copied = self._earlier_stem(path, content, here) or (
-            self._new_stem(_safe(path.stem), path),
+            self._new_stem(_safe(name), path),
             False,
         )
         found = Input(stem, relative, absolute, status, content, copied)

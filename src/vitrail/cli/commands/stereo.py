@@ -1,42 +1,34 @@
 """`vitrail stereo`."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from vitrail.cli.options import SpareFile, calibration_files
-from vitrail.cli.run.compiling import announce_compilation
+from vitrail.cli.options import RUNNING, STEREO_SOURCES, Running, StereoSources
 
 
 def stereo(
-    left: Path,
-    right: Path,
-    /,
-    *spare: SpareFile,
+    *inputs: str,
     out: Path,
-    camera: list[Path] | None = None,
-    baseline_unit: str | None = None,
-    max_disparity: int | None = None,
-    min_disparity: int | None = None,
+    clouds: bool | None = None,
+    sources: StereoSources = STEREO_SOURCES,
+    running: Running = RUNNING,
 ) -> None:
-    """Compute dense disparity from a stereo pair and, with a calibration, depth and a point cloud.
+    """Compute dense disparity from stereo pairs and, with a calibration, depth and point clouds.
 
     Args:
-        left: The left camera's picture. The files that are written start with its name.
-        right: The right camera's picture.
-        out: The folder to write to.
-        camera: One or two calibration files: OpenCV, ROS, Middlebury, KITTI or JSON. A raw pair needs them.
-        baseline_unit: The unit of the calibration's baseline: m, cm, mm or a number of metres.
-        max_disparity: The greatest disparity in pixels. By default it is found from the pair.
-        min_disparity: The least, 0 by default. Give a negative one for cameras that converge.
+        inputs: A left and a right picture, folder or video; or folders of pairs, stereo videos and ROS bags.
+        out: The folder to write to. A run that was stopped goes on.
+        clouds: Whether to write point clouds. By default one pair gets one, and a sequence's frames do not.
     """
-    from vitrail.cli.run.job import one_result
-    from vitrail.cli.tasks.depth_files import targets, unit_in, write_match
-    from vitrail.depth.camera import Camera
-    from vitrail.depth.stereo.disparity import match_stereo
+    from vitrail.cli.run.recordings import is_one_frame, job_over_frames, report_frames
+    from vitrail.cli.tasks.depth_tasks import StereoTask
+    from vitrail.robot.recordings.reading import are_left_and_right, is_calibration
 
-    announce_compilation()
-    camera = calibration_files(camera, spare)
-    calibrated = Camera.from_file(*camera, baseline_unit=unit_in(baseline_unit)) if camera else None
-    with one_result(out, "stereo", left, [right, *camera]) as (scratch, stem):
-        match = match_stereo(left, right, max_disparity, min_disparity=min_disparity, camera=calibrated)
-        write_match(match, targets(scratch, stem))
-    print(f"Wrote {out / stem}.*")
+    if len(inputs) > 1 and not (sources.right or sources.side_by_side):
+        first, second, *rest = sorted(inputs, key=lambda name: is_calibration(Path(name)))
+        if are_left_and_right(Path(first), Path(second)):
+            inputs = (first, *rest)
+            sources = replace(sources, right=Path(second))
+    with job_over_frames(inputs, out, running, sources) as job:
+        task = StereoTask(is_one_frame(job) if clouds is None else clouds)
+        report_frames(job, job.results(job.batch("stereo", task, task.recipe())), "disparity.jsonl")

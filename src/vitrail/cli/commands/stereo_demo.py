@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from vitrail.cli.commands.group import group
-from vitrail.cli.options import DEMO_FOLDER
+from vitrail.cli.options import DEMO_FOLDER, DepthSources
 from vitrail.core.files import write_json
 
 SEED = 101
@@ -32,5 +32,5 @@ def stereo_demo(out: Path) -> None:
         folder.write(files)
     print(f"Rendered {scene.objects.max()} objects on a table. Running:")
     print(f"  vitrail group {left} --right {right} --camera {camera} --out {out}")
-    group(left, right=right, camera=[camera], out=out)
+    group(str(left), out=out, sources=DepthSources(right=right, camera=[camera]))
     print(f"Look at {out / 'left.objects.png'}")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cv2
 
-from vitrail.batch.inputs import IsBundle, Outcome, WorkItem, check_stride, listed
+from vitrail.batch.inputs import IsBundle, Outcome, Reader, WorkItem, check_stride, listed
 from vitrail.batch.output.folder import Folder, Slot, output_folder
 from vitrail.batch.resuming import Batch, Product
 from vitrail.batch.scheduling import check_jobs
@@ -35,12 +35,15 @@ class Job:
         running: Running,
         is_bundle: IsBundle | None,
         stack: ExitStack,
+        reader: Reader | None = None,
     ) -> None:
         self.files = files
         self.folder = folder
         self.running = running
         self._stack = stack
         self._is_bundle = is_bundle
+        self._reader = reader
+        self.met_frames = False  # whether a video or bag has given one
         self.tally: Counter[str] = Counter()
         self.on_failure: Callable[[str], None] = lambda message: None
 
@@ -53,7 +56,10 @@ class Job:
 
     def batch(self, command: str, task: Callable[[WorkItem], Product], recipe: object) -> Batch:
         """The task as this job runs it. `recipe` is what its product depends on, but the picture."""
-        return Batch(command, task, recipe, self.folder, **asdict(self.running), is_bundle=self._is_bundle)
+        running = asdict(self.running)
+        return Batch(
+            command, task, recipe, self.folder, **running, is_bundle=self._is_bundle, reader=self._reader
+        )
 
     def results(self, batch: Batch) -> Iterator[Outcome]:
         """The outcomes that succeed, in order. The others are named on standard error."""
@@ -65,18 +71,20 @@ class Job:
         for outcome in self._stack.enter_context(closing(batch.run(self.files))):
             files += outcome.item.source != source
             source = outcome.item.source
+            self.met_frames |= outcome.item.frame is not None
             if outcome.error is None:
                 self.tally.update(done=1, reused=int(outcome.reused))
                 yield outcome
             else:
-                self.fail(source, outcome.error)
+                self.fail(source, outcome.error, outcome.item.frame)
             show(files - 1 + outcome.item.share, self.tally["done"])
 
-    def fail(self, source: str, error: Exception) -> None:
+    def fail(self, source: str, error: Exception, frame: int | None = None) -> None:
         """Name a bad input, and make the command end with an error."""
         cause = str(error) if isinstance(error, VitrailError | OSError) else repr(error)
         cause = cause.replace(str(Path(source).absolute()), source)
         message = printable(cause if source in cause else f"{source}: {cause}")
+        message += "" if frame is None else f" (frame {frame})"
         self.tally.update(failed=1)
         self.on_failure(message)
         print(f"vitrail: {message}", file=sys.stderr)
@@ -84,13 +92,23 @@ class Job:
 
 @contextmanager
 def job_over(
-    inputs: Sequence[str | Path], out: Path | None, running: Running, is_bundle: IsBundle | None = None
+    inputs: Sequence[str | Path],
+    out: Path | None,
+    running: Running,
+    is_bundle: IsBundle | None = None,
+    *,
+    reader: Reader | None = None,
 ) -> Iterator[Job]:
-    """Yield the job for files, folders and globs. Then sum it up, and exit with 1 if any of it failed."""
+    """Yield the job for files, folders and globs. Then sum it up, and exit with 1 if any of it failed.
+
+    With a `reader`, the inputs are its sources.
+    """
     check_stride(running.stride)
     check_jobs(running.jobs)
     check_dpi(running.dpi)
-    files = listed(inputs, is_bundle, lambda line: print(f"vitrail: {line}", file=sys.stderr))
+    files = list(map(str, inputs))
+    if reader is None:
+        files = listed(inputs, is_bundle, lambda line: print(f"vitrail: {line}", file=sys.stderr))
     start = time.monotonic()
     if not any(
         path.exists() and (not path.is_dir() or (is_bundle and is_bundle(path))) for path in map(Path, files)
@@ -107,7 +125,8 @@ def job_over(
         if folder is not None:  # A shell's `*` names the folder's own outputs too, and they are no inputs.
             files = [file for file in files if not folder.owns(folder.name_of(file) or "")] or files
             folder.protect(files)
-        job = Job(files, folder, running, is_bundle, stack)
+            folder.protect({other for file in files for other in reader.others(file)} if reader else ())
+        job = Job(files, folder, running, is_bundle, stack, reader)
         yield job
     remarks = {"reused": "from an earlier run", "failed": "failed"}
     notes = "".join(f", {job.tally[key]:,} {words}" for key, words in remarks.items() if job.tally[key])

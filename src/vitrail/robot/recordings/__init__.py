@@ -1,0 +1,1 @@
+"""Frames with depth, from folders, stereo video and ROS bags."""
