@@ -15,6 +15,7 @@ from support.graphs import letters
 
 import vitrail
 from vitrail.core import store
+from vitrail.prototypes.extract.examples import is_graph_set
 
 FLAG = scene(("flag", 20, 30, 64))
 ARROW = scene(("arrow", 130, 40, 80))
@@ -224,3 +225,16 @@ def test_what_cannot_be_read_in_a_folder_gets_one_line(capsys):
     assert "3 files of kinds that cannot be read (2 .nef, 1 .jxl)" in line
     with pytest.warns(UserWarning, match="2 .nef"):
         assert len(list(vitrail.Library.from_folder("models").find_all("photos"))) == 1
+
+
+def test_graphs_that_a_command_wrote_do_not_stand_for_the_photos_around_them():
+    saved(Path("photos/b.png"), ARROW)
+    for regions, graph in (3, "gxl"), (4, "graphml"):
+        assert (
+            run("segment", "photos", "--out", "photos/regions", "--regions", regions, "--graph", graph) == 0
+        )
+    assert not is_graph_set(Path("photos"))
+    assert is_graph_set(Path("photos/regions"))
+    assert [graph.vertex_count for graph in vitrail.read_graphs("photos/regions")[0]] == [4, 4]
+    shutil.move("photos/regions", "graphs/by class")
+    assert is_graph_set(Path("graphs"))

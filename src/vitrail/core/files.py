@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import zlib
@@ -12,6 +13,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+# An output folder's subfolders for files that are no longer current, which get a hash in their names.
+EDITED = "edited"  # by people
+EARLIER = "earlier"  # outdated by a later run
+HASH_LETTERS = 8
+_SET_ASIDE = re.compile(rf"(.*/)?({EDITED}|{EARLIER})/.*-[0-9a-f]{{{HASH_LETTERS}}}(\.[^./]*)?")
 
 _SYSTEM = frozenset({"lost+found", "$RECYCLE.BIN", "System Volume Information"})  # at the top of a drive
 
@@ -41,6 +48,11 @@ def files_in(folder: PathLike, suffixes: frozenset[str]) -> list[Path]:
                 elif path.suffix.lower() in suffixes:
                     found.append(path)
     return sorted(found)
+
+
+def is_set_aside(relative: Path) -> bool:
+    """Whether a path within a folder is that of an output which is no longer current."""
+    return bool(_SET_ASIDE.fullmatch(relative.as_posix()))
 
 
 @contextmanager

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from vitrail.batch.output.folder import SET_ASIDE
 from vitrail.batch.output.journal import JOURNAL, written_names
 from vitrail.batch.output.migration import is_unlisted_output
+from vitrail.core.files import is_set_aside
 
 
 def without_outputs(root: Path, files: Sequence[Path]) -> list[Path]:
@@ -26,8 +26,8 @@ def without_outputs(root: Path, files: Sequence[Path]) -> list[Path]:
 
     def written_in(file: Path) -> Path | None:
         for folder in output_folders(file.parent):
-            name = file.relative_to(folder).as_posix()
-            if name in (listed_in(folder) or ()) or SET_ASIDE.fullmatch(name):
+            name = file.relative_to(folder)
+            if name.as_posix() in (listed_in(folder) or ()) or is_set_aside(name):
                 return folder
         return file.parent if is_unlisted_output(file) else None
 

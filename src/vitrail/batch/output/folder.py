@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,13 +13,9 @@ from typing import Any, NamedTuple
 from vitrail.batch.hashes import content_hash
 from vitrail.batch.output.journal import COPIES, DATA_SET, JOURNAL, opened_journal
 from vitrail.batch.output.migration import list_unlisted_outputs, migrate
-from vitrail.batch.output.stems import HASH_LETTERS, Stems
+from vitrail.batch.output.stems import Stems
 from vitrail.core.errors import InputError
-from vitrail.core.files import PathLike, remove_drafts, replacing
-
-EDITED = "edited"  # the subfolder for outputs that people changed
-EARLIER = "earlier"  # and for those that a later run outdated
-SET_ASIDE = re.compile(rf"({EDITED}|{EARLIER})/.*-[0-9a-f]{{{HASH_LETTERS}}}(\.[^./]*)?")
+from vitrail.core.files import EARLIER, EDITED, HASH_LETTERS, PathLike, remove_drafts, replacing
 
 
 class Slot(NamedTuple):

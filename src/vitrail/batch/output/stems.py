@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from vitrail.batch.hashes import content_hash, hash_of
 from vitrail.batch.output.migration import take_over_stem
+from vitrail.core.files import HASH_LETTERS
 
 MAX_STEM_BYTES = 160  # leaves room for suffixes within the 255 that file systems allow
 FOLDER_LETTERS = 16  # of the folder's name, in the stem of a second input of one name
-HASH_LETTERS = 8  # in the stem of a third
 
 
 class Input(NamedTuple):

@@ -24,7 +24,7 @@ UNTIMED_ANIMATION_SECONDS = 0.1  # for which browsers show a frame that states n
 # OpenCV's `grab` fails in one way for three reasons: the end, a bad packet, and 4,096 packets of sound in a
 # row. So reading goes on until it has failed this often, and once more for each frame that is still due.
 PATIENCE = 200
-MAX_PATIENCE = 100_000
+MAX_PATIENCE = 20_000
 MIN_PAUSE_SECONDS = 4.0  # of sound in those 4,096 packets, with several tracks of the shortest packets
 DECODER_DELAY = 32  # frames by which a decoder may lag behind the packets that it was given
 MAX_REORDERED = 4  # packets that a container may time after the last frame

@@ -14,7 +14,10 @@ from vitrail.core.arrays import Array
 from vitrail.core.errors import VitrailError
 from vitrail.core.image import shrunk
 
-MAX_SIDE = 1280  # Pixels. OpenCV has no faster setting for VP9, whose time grows with the area.
+MAX_SIDE = 1280  # Pixels. VP9 is slow to encode, and OpenCV offers none of its presets.
+RATE_FACTOR = 42  # From 0 to 63. At OpenCV's own bit rate, noise is kept, in nearly thrice the time.
+# OpenCV 4 cannot be told.
+_QUALITY = [cv2.VIDEOWRITER_PROP_CRF, RATE_FACTOR] if hasattr(cv2, "VIDEOWRITER_PROP_CRF") else []
 
 
 @contextmanager
@@ -30,7 +33,12 @@ def writing_video(path: Path) -> Iterator[Callable[[Array, float], None]]:
         if not times:
             size = rgb.shape[1] + rgb.shape[1] % 2, rgb.shape[0] + rgb.shape[0] % 2  # as the codec needs
             writer.open(
-                str(path.absolute()), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"vp09"), USUAL_RATE, size
+                str(path.absolute()),
+                cv2.CAP_FFMPEG,
+                cv2.VideoWriter.fourcc(*"vp09"),
+                USUAL_RATE,
+                size,
+                _QUALITY,
             )
         writer.write(cv2.cvtColor(cv2.resize(rgb, size), cv2.COLOR_RGB2BGR))
         times.append(time)

@@ -31,11 +31,11 @@ def classify(
     from vitrail.batch.hashes import content_hash
     from vitrail.cli.run.job import job_over
     from vitrail.cli.tasks.classify_task import ClassifyTask
-    from vitrail.formats.graphs.graph_files import holds_graphs
     from vitrail.formats.results import json_lines
     from vitrail.prototypes.classifier import PrototypeClassifier
+    from vitrail.prototypes.extract.examples import is_graph_set
 
-    with job_over(inputs, out, running, holds_graphs) as job, ExitStack() as stack:
+    with job_over(inputs, out, running, is_graph_set) as job, ExitStack() as stack:
         task = ClassifyTask(PrototypeClassifier.load(file), faces and faces.absolute(), unknown)
         recipe = "classify", content_hash(file), faces and content_hash(faces), unknown
         stream = sys.stdout

@@ -95,7 +95,7 @@ def reading_as(kind: str, path: Path) -> Iterator[None]:
     except KeyError as error:
         raise InputError(f"{path} is not valid {kind}: {error} is missing") from error
     except Exception as error:
-        raise InputError(f"{path} is not valid {kind}: {error}") from error
+        raise InputError(f"{path} is not valid {kind}: {' '.join(str(error).split())}") from error
 
 
 def located(name: str, folders: Sequence[Path]) -> Path:

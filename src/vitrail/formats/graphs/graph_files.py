@@ -8,7 +8,7 @@ import numpy as np
 from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
-from vitrail.core.files import PathLike, files_in
+from vitrail.core.files import PathLike, files_in, is_set_aside
 from vitrail.formats.graphs.graph_xml import Draft
 from vitrail.formats.graphs.graphml import read_graphml, write_graphml
 from vitrail.formats.graphs.gxl import read_cxl, read_gxl, settle_numerals, write_cxl, write_gxl
@@ -98,7 +98,7 @@ def _read_folder(folder: Path) -> list[Draft]:
     drafts = []
     for path in files_in(folder, GRAPH_SUFFIXES):
         inside = path.relative_to(folder)
-        for draft in _read_file(path):
+        for draft in [] if is_set_aside(inside) else _read_file(path):
             draft.name = inside.with_suffix("").as_posix()
             if len(inside.parts) > 1:
                 draft.notes.setdefault("class", inside.parts[0])
