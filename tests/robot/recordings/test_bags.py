@@ -161,6 +161,15 @@ def add_unaligned_depth(bag):
     bag.info("/camera/depth/camera_info", Camera(40, 40, 16, 12))
 
 
+def test_depth_in_the_colours_frame_with_another_matrix_is_taken_only_when_it_is_named():
+    bag = bag_with(add_depth=lambda bag: bag.image("/camera/depth/image", 0, METRES, "32FC1"))
+    bag.info("/camera/depth/camera_info", Camera(40, 40, 16, 12))
+    path = bag.write("bag")
+    with pytest.raises(InputError, match="name it with --depth-topic"):
+        next(read_recording(path))
+    assert next(read_recording(path, depth_topic="/camera/depth/image")).camera == CAMERA
+
+
 def test_aligned_depth_and_colour_are_chosen_among_all_that_a_realsense_sends():
     bag = bag_with()
     add_unaligned_depth(bag)

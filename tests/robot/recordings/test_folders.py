@@ -79,9 +79,10 @@ def test_only_tums_own_sequences_get_its_camera():
     assert next(read_recording("theirs")).camera == Camera(525, 525, 319.5, 239.5)
     with pytest.raises(InputError, match="no calibration"):
         next(read_recording("mine")).rgbd()
-    Path("mine/depth.txt").write_text("# a comment\n1,5 depth/a.png\n")
-    with pytest.raises(InputError, match=r"depth\.txt, line 2"):
-        next(read_recording("mine"))
+    for text, cause in ("#\n1,5 depth/a.png", "txt, line 2"), ("", "lists no file"), ("1 a.png", "--max-gap"):
+        Path("mine/depth.txt").write_text(text)
+        with pytest.raises(InputError, match=cause):
+            next(read_recording("mine"))
 
 
 def test_bop_has_a_camera_and_a_depth_scale_for_each_picture():
@@ -96,9 +97,10 @@ def test_bop_has_a_camera_and_a_depth_scale_for_each_picture():
     assert_frames(read_recording("set"), [1, 12])
     assert_frames(read_recording("set", camera=CAMERA), [1, 12])
     assert [frame.camera for frame in read_recording("set")] == [Camera(60, 61, cx, 11) for cx in (1, 12)]
-    Path("set/test/000048/scene_camera.json").write_text("{}")
-    with pytest.raises(InputError, match=r"no valid cam_K and depth_scale for 000001\.png"):
-        next(read_recording("set"))
+    for text, cause in ("{}", "no valid cam_K and depth_scale for 000001"), ("{,}", "not valid JSON"):
+        Path("set/test/000048/scene_camera.json").write_text(text)
+        with pytest.raises(InputError, match=cause):
+            next(read_recording("set"))
 
 
 @pytest.mark.parametrize(

@@ -55,8 +55,9 @@ class BopCameras:
 
     def camera(self, picture: Path) -> Camera:
         """The camera of a picture, whose name is its number."""
+        entries = self._entries
         try:
-            entry = self._entries[str(int(picture.stem))]
+            entry = entries[str(int(picture.stem))]
             fx, _, cx, _, fy, cy, _, _, _ = entry["cam_K"]
             return Camera(fx, fy, cx, cy, depth_unit=entry["depth_scale"] * METRES["mm"])
         except (KeyError, ValueError, TypeError) as error:
@@ -66,4 +67,7 @@ class BopCameras:
 
     @functools.cached_property
     def _entries(self) -> Any:
-        return json.loads(self.path.read_bytes())
+        try:
+            return json.loads(self.path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{self.path} is not valid JSON: {error}") from error

@@ -74,6 +74,11 @@ def tum_clips(folder: Path, root: Path, options: RecordingOptions) -> list[Clip]
 
     calibrated = Calibrated(camera, (*found.files, folder / tum.COLOUR_LIST))
     pairs = _by_time(colours, "depth", depths, options)
+    if not pairs:
+        gap = f"{options.max_gap:g} s"
+        return [
+            Clip.failing(str(folder), f"{folder} has no depth within {gap} of a picture: raise --max-gap")
+        ]
     _tell_unpaired(folder, len(colours), len(pairs))
     return [clip_of(pair, calibrated, options, _name(folder, pair.colour.stem)) for pair in pairs]
 

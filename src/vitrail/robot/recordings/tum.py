@@ -37,6 +37,8 @@ def timed_files(path: Path) -> list[tuple[float, Path]]:
         except ValueError as error:
             raise InputError(f"{path}, line {number}, must be a timestamp and a file's name") from error
         found.append((float(stamp), path.parent / name.replace("\\", "/")))
+    if not found:
+        raise InputError(f"{path} lists no file")
     return sorted(found)
 
 

@@ -122,10 +122,12 @@ class Topics:
         topics = {self._info_for(topic) for topic in (colour, depth)}
         infos = [self.infos[topic] for topic in topics if topic and is_calibrated(self.infos[topic])]
         frames = {self._frame(colour), self._frame(depth)} - {""}
-        if len(infos) == 2 and not are_one_camera(*infos):
+        # Some drivers register the depth, and go on sending the depth camera's own camera_info.
+        if len(infos) == 2 and not are_one_camera(*infos) and not (is_named and len(frames) == 1):
             raise self._error(
                 f"has depth in {depth} that is not registered to {colour}: record aligned depth, or give "
                 "a --colour-topic of the depth camera itself"
+                + (". If it is registered all the same, name it with --depth-topic" * (len(frames) == 1))
             )
         if len(infos) < 2 and len(frames) == 2 and not is_named:
             raise self._error(
