@@ -59,29 +59,36 @@ def alone(data, sets=("signs", "italy", "icons", "pid"), every=1):
 
 
 def _alone(chosen):
-    objects = chosen.truth[:: math.ceil(len(chosen.truth) / ALONE_OBJECTS)]
-    commonest = Counter(name for _, name, _ in objects).most_common(ALONE_CLASSES)
-    libraries = {name: vitrail.Library({name: chosen.models[name]}) for name, _ in commonest}
-    arrows = ARROWS.get(chosen.name.partition("-")[0], set())
-    read = functools.lru_cache(1)(as_rgb)
+    libraries = functools.cache(lambda name: vitrail.Library({name: chosen.models[name]}))
     found = []
     truth = []
-    for index, (path, true_name, (x0, y0, x1, y1)) in enumerate(objects):
+    for index, (view, true_name, box, names) in enumerate(showings(chosen)):
+        if true_name in names:
+            truth.append((index, true_name, box))
+        for name in names:
+            hits = libraries(name).find(view, threads=1)
+            found += [(index, name, hit.confidence, hit.xyxy) for hit in hits[centred_on(box, hits.xyxy)]]
+    return found, truth
+
+
+def showings(chosen):
+    """Each object with its surroundings, its name and its box there, and the classes that are shown it."""
+    objects = chosen.truth[:: math.ceil(len(chosen.truth) / ALONE_OBJECTS)]
+    commonest = [name for name, _ in Counter(name for _, name, _ in objects).most_common(ALONE_CLASSES)]
+    arrows = ARROWS.get(chosen.name.partition("-")[0], set())
+    read = functools.lru_cache(1)(as_rgb)
+    for path, true_name, (x0, y0, x1, y1) in objects:
         margin = 0.3 * max(x1 - x0, y1 - y0) + 4
         left = int(max(x0 - margin, 0))
         top = int(max(y0 - margin, 0))
         view = read(path)[top : int(y1 + margin), left : int(x1 + margin)]
-        box = np.array([x0 - left, y0 - top, x1 - left, y1 - top])
-        if true_name in libraries:
-            truth.append((index, true_name, box))
-        for name, library in libraries.items():
-            if name != true_name and {name, true_name} <= arrows:
-                continue
-            for hit in library.find(view, threads=1):
-                centre = _middles(hit.xyxy)[0]
-                if (box[:2] < centre).all() and (centre < box[2:]).all():
-                    found.append((index, name, hit.confidence, hit.xyxy))
-    return found, truth
+        names = [name for name in commonest if name == true_name or not {name, true_name} <= arrows]
+        yield view, true_name, np.array([x0 - left, y0 - top, x1 - left, y1 - top]), names
+
+
+def centred_on(box, boxes):
+    """Which of some boxes have their middle in one."""
+    return ((box[:2] < _middles(boxes)) & (_middles(boxes) < box[2:])).all(axis=1)
 
 
 def _middles(boxes):

@@ -66,6 +66,10 @@ def sheet(rng, size, colour, pen):
             stop = start + rng.normal(0, 70) * np.roll([1, 0], turn + rng.integers(2))
             line(scene, start, stop, chance.BLACK, max(1, round(pen * one_of(rng, [1, 1, 1, 2, 5]))))
             start = stop
+    for _ in range(rng.integers(0, 10)):
+        corner = rng.integers(0, size)
+        sides = np.exp(rng.uniform(2, 4.8, 2)).astype(int)
+        cv2.rectangle(scene, corner.tolist(), (corner + sides).tolist(), chance.BLACK, max(1, round(pen)))
     return lettered(rng, scene, rng.integers(2, 16), chance.BLACK)
 
 
@@ -90,6 +94,14 @@ def lettered(rng, scene, lines, colour):
     return np.array(picture)
 
 
+def captioned(rng, scene, text, corner):
+    """The scene with a label in black, whose top right corner is given."""
+    picture = Image.fromarray(scene)
+    font = materials.font(one_of(rng, materials.SANS), one_of(rng, [13, 16, 20]))
+    ImageDraw.Draw(picture).text(corner, text, chance.BLACK, font, "rt")
+    return np.array(picture)
+
+
 def line(scene, start, stop, colour, thickness):
     ends = np.rint(16 * (np.array([start, stop]) - 0.5)).astype(int).tolist()
     cv2.line(scene, *ends, colour, int(thickness), cv2.LINE_AA, 4)
@@ -104,7 +116,7 @@ def occluder(rng, layer_shape, box):
     across = along[::-1] * (-1, 1)
     kind = one_of(rng, ["blob", "bar", "side"])
     if kind == "blob":
-        points = shapes.blob(rng) * rng.uniform(0.3, 0.6) + along * rng.uniform(0.2, 0.45)
+        points = shapes.blob(rng) * rng.uniform(0.3, 0.6) + along * rng.uniform(0.1, 0.45)
     else:
         near = rng.uniform(-0.4, 0.3) if kind == "bar" else rng.uniform(0.24, 0.4)
         far = near + (rng.uniform(0.05, 0.2) if kind == "bar" else rng.uniform(0.25, 0.6))

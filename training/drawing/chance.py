@@ -1,6 +1,8 @@
 """Random choices that all the drawing shares."""
 
 import colorsys
+from bisect import bisect
+from itertools import accumulate
 
 import numpy as np
 
@@ -14,8 +16,9 @@ WHITE = (250, 250, 250)
 
 def one_of(rng, choices, weights=None):
     """One of some choices, of any type."""
-    shares = None if weights is None else np.divide(weights, sum(weights))
-    return choices[rng.choice(len(choices), p=shares)]
+    if weights is None:
+        return choices[int(rng.random() * len(choices))]
+    return choices[bisect(list(accumulate(weights)), rng.random() * sum(weights))]
 
 
 def log_uniform(rng, low, high):
@@ -67,7 +70,7 @@ def word(rng, shortest=3, longest=8):
 
 
 def number(rng):
-    return str(rng.integers(1, 14)) + one_of(rng, ["0", "0", "5", "", str(rng.integers(10))])
+    return str(rng.integers(1, 14)) + one_of(rng, ["0", "0", "0", "5", "", str(rng.integers(10))])
 
 
 def pictograph(rng):

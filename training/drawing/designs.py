@@ -26,6 +26,7 @@ class Part:
     stroke: float = 0  # pixels; 0 fills a polygon, and for lettering it is weight that is added
     font: str = "Symbola_hint"
     mirrored: bool = False
+    wobble: Any = None  # (4, 4, 2) shifts, in shares of its size: the same picture by another hand
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Design:
     parts: tuple[Part, ...]
     ink: bool = False  # of one colour, and the same object in any other
     background: tuple[int, int, int] = (255, 255, 255)  # on which it is usually shown
+    hollow: tuple[int, int] | None = None  # drawn as an outline: its thickness, and the opacity of its white
 
     @cached_property
     def canvas(self):
@@ -43,12 +45,18 @@ class Design:
         canvas = Image.new("RGBA", (self.size[0] + 2 * PADDING, self.size[1] + 2 * PADDING))
         for part in self.parts:
             _paint(canvas, part)
-        return np.array(canvas)
+        return _outlined(np.array(canvas), *self.hollow) if self.hollow else np.array(canvas)
 
     @cached_property
     def box(self):
         """Left, top, width and height of what is painted on the canvas."""
         return cv2.boundingRect(cv2.inRange(self.canvas[..., 3], 100, 255))
+
+
+def _outlined(canvas, thickness, opacity):
+    inner = cv2.erode(canvas[..., 3], cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * thickness + 1,) * 2))
+    share = inner[..., None] / 255
+    return (canvas * (1 - share) + opacity * share).astype(np.uint8)
 
 
 def _paint(canvas, part):
@@ -95,6 +103,12 @@ def _stamp(part):
     if source.ndim == 2 and abs(part.stroke) > 0.2:
         source = _weighted(source, part.stroke * source.shape[0] / height)
     stamp = cv2.resize(source, (max(1, round(width)), max(1, round(height))), interpolation=cv2.INTER_AREA)
+    if part.wobble is not None:
+        shifts = cv2.resize(part.wobble, stamp.shape[1::-1], interpolation=cv2.INTER_CUBIC) * min(
+            stamp.shape[:2]
+        )
+        grid = np.indices(stamp.shape[:2], np.float32)[::-1].transpose(1, 2, 0)
+        stamp = cv2.remap(stamp, np.ascontiguousarray(grid + shifts), None, cv2.INTER_LINEAR)
     return np.ascontiguousarray(stamp[:, ::-1]) if part.mirrored else stamp
 
 

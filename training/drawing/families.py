@@ -1,5 +1,7 @@
 """The kinds of object that are drawn. Each function makes one design at random."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from training.drawing import chance, materials, shapes
@@ -67,7 +69,9 @@ def sign(rng):
     room = SIDE * rng.uniform(0.45, 0.6) * (0.62 if triangular else 0.8 if frame == 3 else 1)
     room *= 1.25 if field == border else 1
     x, y = centre * size - (0, 6 * triangular * np.sign(centre[1] - 0.5))
-    kind = one_of(rng, ["number", "word", "emblem", "two", "none"], [1 if triangular else 5, 0.7, 6, 1, 0.4])
+    kind = one_of(
+        rng, ["number", "word", "emblem", "two", "none"], [0.5 if triangular else 9, 0.7, 6, 1, 0.4]
+    )
     if kind in ("number", "word"):
         text = chance.number(rng) if kind == "number" else chance.word(rng, 2, 4).upper()
         parts.append(Part("text", text, (x, y, room * 1.08, room * 0.7), ink, font=one_of(rng, SANS_BOLD)))
@@ -94,13 +98,20 @@ def placard(rng):
     ink = BLACK if chance.brightness(field) > 110 else WHITE
     parts = [_plate(outline, size, one_of(rng, [field, WHITE])), _plate(outline, size, ink, 0.93)]
     parts.append(_plate(outline, size, field, 0.9))
-    if rng.random() < 0.3 and outline is shapes.DIAMOND:
+    second = chance.legible_on(rng, ink)
+    if outline is shapes.DIAMOND and rng.random() < 0.4:
+        side = one_of(rng, [-1, 1])
         parts.append(
-            Part("polygon", -shapes.TRIANGLE, (110, 160, 196, 98), chance.legible_on(rng, ink), "frame")
+            Part("polygon", side * shapes.TRIANGLE, (110, 110 - 49 * side, 196, 98), second, "frame")
         )
+    elif outline is shapes.DIAMOND and rng.random() < 0.2:
+        for x in np.linspace(-75, 75, 2 * rng.integers(2, 5) + 1):
+            parts.append(
+                Part("polygon", shapes.SQUARE, (110 + x, 110, 12, 185 - 2 * abs(x)), second, "small print")
+            )
     parts.append(emblem(rng, (110, rng.uniform(60, 72), 70, rng.uniform(52, 68)), ink))
     font = one_of(rng, SANS_BOLD)
-    height = rng.uniform(13, 24)
+    height = rng.uniform(13, 30)
     for line in range(rng.integers(1, 3)):
         box = (110, 118 + line * 1.25 * height, 140 - 45 * line, height)
         parts.append(Part("text", chance.word(rng, 5, 11).upper(), box, ink, "small print", font=font))
@@ -150,7 +161,10 @@ def mark(rng):
         part = Part("polygon", one_of(rng, shapes.FRAMES), (*box[:3], height), colour, stroke=stroke)
     else:
         part = emblem(rng, box, colour)
-    return Design((SIDE, SIDE), (part,), ink=True)
+    parts = [part]
+    for scale in (0.6, 0.25)[: rng.integers(3) * (part.kind == "polygon" and part.stroke > 0)]:
+        parts.append(replace(part, box=(*box[:2], *np.multiply(part.box[2:], scale))))
+    return Design((SIDE, SIDE), tuple(parts), ink=True)
 
 
 def stroke_on_grid(rng, size, cells, thickness, colour):
@@ -161,7 +175,7 @@ def stroke_on_grid(rng, size, cells, thickness, colour):
         return Part("line", one_of(rng, STROKES), box, colour, stroke=thickness)
     side = min(box[2:])
     box = (*box[:2], side, side) if rng.random() < 0.5 else box
-    filled = rng.random() < (0.5 if side < 0.4 * max(size) else 0.1)
+    filled = rng.random() < (0.4 if side < 0.4 * max(size) else 0.08)
     return Part("polygon", one_of(rng, OUTLINES), box, colour, stroke=0 if filled else thickness)
 
 
@@ -192,17 +206,27 @@ def icon(rng):
 
 def symbol(rng):
     """A line drawing, as on a plan or a diagram. Its stubs, if it has any, end where its wires begin."""
-    size = (SIDE, round(SIDE * one_of(rng, [1, 1, 0.7, 0.5, 0.3])))
+    size = (SIDE, round(SIDE * one_of(rng, [1, 1, 0.7, 0.55, 0.45, 0.3])))
     thickness = chance.log_uniform(rng, 1.5, 9)
     parts = []
     if rng.random() < 0.6:
-        outline = one_of(rng, [*OUTLINES, shapes.rounded(0.25, size[0] / size[1])])
+        outline = one_of(rng, [*OUTLINES, shapes.SQUARE, BOW_TIE, shapes.rounded(0.25, size[0] / size[1])])
         parts.append(Part("polygon", outline, (size[0] / 2, size[1] / 2, *size), BLACK, "frame", thickness))
     parts += [
         stroke_on_grid(rng, size, one_of(rng, [2, 3, 6]), thickness, BLACK) for _ in range(rng.integers(1, 4))
     ]
     if len(parts) < 2 or rng.random() < 0.2:
         parts.append(stroke_on_grid(rng, size, 1, thickness, BLACK))
+    if rng.random() < 0.25:
+        width = size[0] * one_of(rng, [0.25, 0.5, 1])
+        box = (
+            one_of(rng, [width / 2, size[0] / 2]),
+            size[1] / 2,
+            width,
+            min(size[1], one_of(rng, [width, SIDE])),
+        )
+        solid = one_of(rng, [shapes.CIRCLE, shapes.rotated(shapes.TRIANGLE, 90), BOW_TIE])
+        parts.append(Part("polygon", solid, box, BLACK))
     if rng.random() < 0.12:
         box = (size[0] / 2, size[1] / 2, size[0] / 2, size[1] / 3)
         parts.append(Part("text", chance.word(rng, 1, 3).upper(), box, BLACK, font=one_of(rng, SANS)))
@@ -322,8 +346,11 @@ def machine_part(rng):
     size = (SIDE, round(SIDE * one_of(rng, [1, 1, 0.7, 0.5])))
     outline = one_of(rng, [shapes.figure(rng), shapes.open_ring(rng), one_of(rng, shapes.FRAMES)])
     parts = [Part("polygon", outline, (size[0] / 2, size[1] / 2, *size), metal)]
+    for scale in rng.uniform(0.5, 0.95, one_of(rng, [0, 0, 1, 2])):  # faint steps in its surface
+        shade = (int(np.clip(metal[0] + rng.normal(0, 14), 0, 255)),) * 3
+        parts.append(_plate(outline, size, shade, scale))
     for _ in range(one_of(rng, [0, 0, 1, 2, 4])):
-        side = rng.uniform(0.15, 0.5) * size[1]
+        side = chance.log_uniform(rng, 0.07, 0.5) * size[1]
         colour = one_of(rng, [background, (int(rng.integers(256)),) * 3])
         box = (*(rng.uniform(0.3, 0.7, 2) * size), side, side)
         parts.append(Part("polygon", one_of(rng, [shapes.CIRCLE, shapes.SQUARE]), box, colour))

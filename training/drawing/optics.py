@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from training.drawing.chance import log_uniform
+from training.drawing.chance import log_uniform, one_of
 
 
 def smooth_noise(rng, shape, cells):
@@ -28,7 +28,7 @@ def lit(rng, layer, harshness):
         light *= 1 + smooth_noise(rng, layer.shape, rng.integers(8, 40)) * np.float32(
             0.08 * harshness * rng.random()
         )
-    gain = log_uniform(rng, 1 - 0.87 * harshness, 1 + 0.5 * harshness) * np.exp(
+    gain = log_uniform(rng, 1 - 0.9 * harshness, 1 + 1.1 * harshness) * np.exp(
         rng.normal(0, 0.1 * harshness, 3)
     )
     colour = colour * light[..., None] * gain.astype(np.float32)
@@ -60,6 +60,7 @@ def bent(rng, layer):
 def photographed(rng, scene, harshness):
     """A float RGB scene through a lens, a sensor and a codec, as uint8."""
     sigma = rng.uniform(0.35, 0.5 + 0.9 * harshness)
+    sigma *= one_of(rng, [1, 1.8], [9, 1])
     stretch = 1 + (rng.random() < 0.15) * rng.uniform(0, 1)
     if rng.random() < 0.6:  # A lens blurs light, not grey levels, so bright parts eat into dark ones.
         scene = cv2.sqrt(cv2.GaussianBlur(scene * scene, (0, 0), sigma * stretch, sigmaY=sigma))

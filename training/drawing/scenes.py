@@ -14,10 +14,12 @@ from vitrail.core.image import by_pixel_centres
 from vitrail.recognition.geometry import posed
 
 SCENE_SIZE = (520, 400)
-SCENES = 2  # in a lesson
+SCENES = 3  # in a lesson
 OBJECTS = 16  # in a scene, at most
 KINDS = 3  # unrelated designs in a lesson
 SIBLINGS = 2  # of each
+SKY = (600, 630, 680)  # far brighter than an object before it
+FINEST = 110  # pixels along a symbol whose lines are one pixel of its design thick, at least
 
 
 class Topic(NamedTuple):
@@ -31,22 +33,22 @@ class Topic(NamedTuple):
 
 
 TOPICS = (
-    Topic(families.sign, "photo", (17, 85), 0.7, 22),
-    Topic(families.placard, "photo", (40, 170), 1.5, 7),
-    Topic(families.logo, "photo", (24, 110), 0.7, 8),
+    Topic(families.sign, "photo", (17, 110), 0.8, 28),
+    Topic(families.placard, "photo", (55, 170), 2.0, 9),
+    Topic(families.logo, "photo", (24, 130), 0.9, 8),
     Topic(families.mark, "photo", (20, 110), 0.3, 6),
-    Topic(families.pack, "photo", (60, 200), 0.5, 6),
+    Topic(families.pack, "photo", (70, 190), 0.7, 8),
     Topic(families.button, "photo", (28, 100), 0.1, 2),
     Topic(families.sprite, "photo", (24, 100), 0.1, 2),
     Topic(None, "photo", (16, 110), 0, 6),
-    Topic(families.icon, "screen", (10, 40), 0, 12),
+    Topic(families.icon, "screen", (10, 40), 0, 8),
     Topic(families.button, "screen", (24, 100), 0, 7),
     Topic(families.sprite, "screen", (16, 70), 0, 3),
     Topic(families.panel, "screen", (80, 200), 0, 2),
     Topic(families.word, "screen", (16, 50), 0, 3),
     Topic(families.sign, "screen", (20, 120), 0, 3),
-    Topic(families.mark, "screen", (14, 80), 0, 2),
-    Topic(families.symbol, "paper", (18, 100), 0.25, 12),
+    Topic(families.mark, "screen", (14, 80), 0, 3),
+    Topic(families.symbol, "paper", (18, 100), 0.4, 16),
     Topic(families.word, "paper", (18, 50), 0, 1),
     Topic(families.mark, "paper", (16, 80), 0.1, 3),
     Topic(families.logo, "paper", (24, 100), 0.1, 1),
@@ -87,6 +89,8 @@ def lesson(seed):
     subjects = _subjects(rng, topic)
     known = [subject for subject in subjects if rng.random() < 0.6] or subjects[:1]
     size = log_uniform(rng, *topic.sizes)
+    if topic.family is families.symbol:  # Nobody draws a fine symbol too small to read.
+        size = max(size, FINEST / np.median([subject.design.parts[0].stroke or 9 for subject in subjects]))
     models = [_model(rng, topic, subject, size) for subject in known]
     return Lesson(index, models, [_scene(rng, topic, subjects + known, size) for _ in range(SCENES)])
 
@@ -147,7 +151,7 @@ def _scene(rng, topic, subjects, size):
         pose = _pose(rng, topic, subject.design, own_size, upright)
         left, top, right, bottom = _window(subject.design, pose, 0)
         if taken[top:bottom, left:right].mean() > (
-            0.45 if topic.medium == "bench" and attempt % 3 == 0 else 0
+            0.45 if topic.medium == "bench" and attempt % 2 == 0 else 0
         ):
             continue
         taken[top:bottom, left:right] = True
@@ -194,8 +198,8 @@ def _pose(rng, topic, design, size, upright):
         warp[2, :2] = (
             direction * np.sin(slant) * rng.uniform(-0.3, 0.3) * min(size / 100, 1) / max(width, height)
         )
-    elif topic.family is families.symbol and rng.random() < 0.3:
-        warp[0, 0] = np.exp(rng.normal(0, 0.1))
+    elif topic.family is families.symbol and rng.random() < 0.4:
+        warp[0, 0] = np.exp(rng.normal(0, 0.14))
     reach = 0.3 * scale * max(width, height)
     x, y = rng.uniform(reach, np.subtract(SCENE_SIZE, reach))
     cos = scale * np.cos(angle)
@@ -216,14 +220,16 @@ def _draw(rng, topic, scene, shown, background, harshness):
     """Put one object into a float scene, with what goes behind and in front of it."""
     design = variants.retypeset(rng, shown.subject.design, topic.freedom * max(rng.uniform(-0.3, 1), 0))
     if topic.family is families.symbol:
-        design = variants.with_line_weight(design, log_uniform(rng, 0.6, 2))
-    if topic.family is families.pack and rng.random() < 0.3:
+        design = variants.with_line_weight(
+            design, log_uniform(rng, 0.5, 2.3), 0.9 / np.linalg.norm(shown.pose[0, :2])
+        )
+    if topic.family is families.pack and rng.random() < 0.4:
         design = variants.with_banner(rng, design)
     left, top, right, bottom = _window(shown.subject.design, shown.pose, 3 * PADDING)
     window = scene[top:bottom, left:right]
     pose = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ shown.pose
     canvas = (
-        optics.bent(rng, design.canvas) if topic.medium == "photo" and rng.random() < 0.15 else design.canvas
+        optics.bent(rng, design.canvas) if topic.medium == "photo" and rng.random() < 0.2 else design.canvas
     )
     layer = _warped(canvas, pose, window.shape[1::-1]).astype(np.float32)
     box = np.array(cv2.boundingRect(cv2.inRange(layer[..., 3], 60, 256)))
@@ -234,7 +240,9 @@ def _draw(rng, topic, scene, shown, background, harshness):
             else None
         )
     elif topic.medium == "photo":
-        background = None
+        background = one_of(rng, [None, SKY], [8, 1])
+    elif topic.medium == "screen" and rng.random() < 0.25:  # a pressed button, or a board's other square
+        background = chance.from_hsv(rng.random(), rng.uniform(0, 0.7), rng.uniform(0.4, 1))
     behind = background or window.mean(axis=(0, 1))
     faint = abs(chance.brightness(design.parts[0].colour) - chance.brightness(behind)) < 45
     recoloured = design.ink and topic.medium in ("photo", "screen") and (faint or rng.random() < 0.2)
@@ -247,11 +255,15 @@ def _draw(rng, topic, scene, shown, background, harshness):
     if topic.medium in ("photo", "bench"):
         layer = optics.lit(rng, layer, harshness if topic.medium == "photo" else 0.6 * harshness)
     if topic.medium == "bench":
+        wear = np.float32(0.3 * rng.random() ** 2) * optics.smooth_noise(
+            rng, layer.shape, rng.integers(4, 24)
+        )
+        layer[..., :3] *= np.exp(wear)[..., None]
         layer[..., :3] = layer[..., :3].mean(2, keepdims=True)
     window[:] = _over(window, layer)
     if topic.medium == "paper":
-        _wire(rng, scene, shown, design)
-    elif rng.random() < (0.2 if topic.medium == "photo" else 0.04):
+        _wire(rng, scene, shown, design, 0.05 if topic.family is families.symbol else 0.3)
+    elif rng.random() < (0.22 if topic.medium == "photo" else 0.04):
         cover = materials.photo_crop(rng, *window.shape[1::-1]) if rng.random() < 0.7 else chance.vivid(rng)
         share = backdrops.occluder(rng, window.shape, box)[..., None] / np.float32(255)
         window += share * (np.float32(cover) - window)
@@ -268,34 +280,37 @@ def _on_patch(rng, layer, box, colour, medium):
     return layer
 
 
-def _wire(rng, scene, shown, design):
+def _wire(rng, scene, shown, design, crossed):
     """The wires that run into a symbol, a wall beside it, or a pen stroke across it."""
     left, top, width, height = design.box
     scale = np.sqrt(abs(np.linalg.det(shown.pose)))
     pen = max(1, round(scale * (design.parts[-1].stroke or 4)))
-    middle = PADDING + design.size[1] / 2
+    middle = PADDING + design.parts[-1].box[1]
     lines = []
-    if design.parts[-1].role == "frame" or rng.random() < 0.25 * (design.parts[0].kind != "text"):
+    if design.parts[-1].role == "frame" or rng.random() < 0.15 * (design.parts[0].kind != "text"):
         lines += [
             ((left + 2, middle), (left - 150, middle), pen),
             ((left + width - 2, middle), (left + width + 150, middle), pen),
         ]
-    if design.parts[0].stroke and rng.random() < 0.25:
+    if design.parts[0].stroke > 1 and design.parts[0].kind != "pictograph" and rng.random() < 0.25:
         wall = rng.uniform(8, 30)
         lines.append(
             ((left - 80, top - wall / 2), (left + width + 80, top - wall / 2), max(1, round(scale * wall)))
         )
-    if rng.random() < 0.1:
-        for _ in range(rng.integers(1, 3)):
+    if rng.random() < crossed:
+        for _ in range(rng.integers(1, 4)):
             through = (left, top) + rng.uniform(0.2, 0.8, 2) * (width, height)
             angle = rng.uniform(0, np.pi)
-            reach = rng.uniform(0.8, 1.5) * max(width, height) * np.array([np.cos(angle), np.sin(angle)])
-            lines.append((through - reach, through + reach, rng.integers(1, 4)))
-    drawn = optics.as_bytes(scene) if lines else None
+            reach = rng.uniform(0.75, 1.3) * max(width, height) * np.array([np.cos(angle), np.sin(angle)])
+            lines.append((through - reach, through + reach, max(1, round(scale * rng.uniform(3, 14)))))
+    drawn = optics.as_bytes(scene)
+    if rng.random() < 0.3:
+        right, bottom = _window(shown.subject.design, shown.pose, 0)[2:].tolist()
+        caption = f"{chance.word(rng, 2, 3)}-{rng.integers(9999)}".upper()
+        drawn = backdrops.captioned(rng, drawn, caption, (right, bottom + rng.uniform(-2, 3)))
     for start, stop, thickness in lines:
         backdrops.line(drawn, *posed(np.array([start, stop], float), shown.pose), chance.BLACK, thickness)
-    if lines:
-        scene[:] = drawn
+    scene[:] = drawn
 
 
 def _through(rng, medium, scene, harshness):
@@ -305,11 +320,12 @@ def _through(rng, medium, scene, harshness):
     if medium == "screen":
         picture = optics.as_bytes(scene)
         return optics.compressed(picture, rng.uniform(60, 95)) if rng.random() < 0.15 else picture
-    if medium == "paper" and rng.random() < 0.5:
+    if medium == "paper" and rng.random() < 0.6:
         hardness = np.float32(
-            one_of(rng, [1, 1, 2, 6])
+            one_of(rng, [1, 2, 4, 10])
         )  # A scanner or a plotter may know only black and white.
-        return optics.as_bytes(np.minimum((scene - 128) * hardness + 128, scene.max()))
+        level = np.float32(rng.uniform(0.35, 0.8) * scene.max())
+        return optics.as_bytes(np.minimum((scene - level) * hardness + level, scene.max()))
     return optics.without_colour(optics.photographed(rng, scene, 0.4 * harshness))
 
 

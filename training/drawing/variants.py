@@ -6,6 +6,7 @@ import numpy as np
 
 from training.drawing import chance, families, materials, shapes
 from training.drawing.chance import one_of
+from training.drawing.designs import Part
 from training.drawing.materials import SANS, SANS_BOLD
 
 
@@ -14,13 +15,26 @@ def sibling(rng, design, exact):
     parts = list(design.parts)
     roles = ("content", "small print") if exact else ("content",)
     contents = [index for index, part in enumerate(parts) if part.role in roles]
-    change = one_of(rng, ["swap", "add", "drop", "mirror", "fill", "frame"], [12, 2, 2, 1, 1, 1])
+    change = one_of(
+        rng,
+        ["swap", "add", "drop", "mirror", "fill", "frame"],
+        [12, 7 if design.ink and parts[0].stroke > 1 else 2, 2, 2, 1, 1],
+    )
+    if design.ink and parts[0].kind != "line" and not parts[0].stroke > 1 and rng.random() < 0.15:
+        return replace(design, ink=False, hollow=(int(rng.integers(3, 9)), one_of(rng, [0, 255, 255])))
     if change == "frame" and parts[0].role == "frame":
         outline = one_of(rng, [other for other in shapes.FRAMES if other is not parts[0].content])
         parts = [
             replace(part, content=outline) if part.content is parts[0].content else part for part in parts
         ]
     elif change == "add" or not contents:
+        if (
+            design.ink
+            and design.size[1] < 0.8 * design.size[0]
+            and parts[0].kind != "text"
+            and rng.random() < 0.7
+        ):
+            return _with_stalk(rng, design)
         parts.append(_extra(rng, design))
     else:
         index = one_of(rng, contents)
@@ -37,6 +51,10 @@ def sibling(rng, design, exact):
 
 def flavour(rng, design):
     """Another object that differs only in its main colour."""
+    if rng.random() < 0.1:
+        return replace(
+            design, parts=tuple(replace(part, colour=_negative(part.colour)) for part in design.parts)
+        )
     painted = [part.colour for part in design.parts if part.kind not in ("emoji", "picture")] or [(0, 0, 0)]
     old = next((colour for colour in painted if np.ptp(colour) > 60), painted[0])
     new = chance.other_hue(rng, old)
@@ -44,8 +62,39 @@ def flavour(rng, design):
     return replace(design, parts=tuple(parts))
 
 
+def _negative(colour):
+    return tuple(255 - channel for channel in colour)
+
+
 def _mirrored(part, width):
     return replace(part, mirrored=not part.mirrored, box=(width - part.box[0], *part.box[1:]))
+
+
+def _with_stalk(rng, design):
+    """A symbol with something small on a stalk, or an arc, beyond its side: another kind of valve."""
+    width, height = design.size
+    pen = design.parts[0].stroke or 4
+    colour = design.parts[0].colour
+    reach = rng.uniform(0.25, 0.45) * width
+    x = width / 2
+    stalk = Part(
+        "line",
+        families.ACROSS[:, ::-1],
+        (x, height * 0.75 + reach / 4, 1, (height + reach) / 2),
+        colour,
+        stroke=pen,
+    )
+    box = (x + one_of(rng, [0, 0, reach / 2]), height + 0.7 * reach, reach, 0.5 * reach)
+    head = Part("line", one_of(rng, families.STROKES), box, colour, stroke=pen)
+    arc = Part(
+        "line",
+        shapes.spanning(shapes.arc(0.1, 0.4)),
+        (x, height + reach / 5, width, reach / 2.5),
+        colour,
+        stroke=pen,
+    )
+    added = one_of(rng, [(stalk, head), (stalk, head), (stalk,), (arc,)])
+    return replace(design, size=(width, round(height + reach)), parts=(*added, *design.parts))
 
 
 def _extra(rng, design):
@@ -62,6 +111,8 @@ def _extra(rng, design):
 
 
 def _swapped(rng, part, design):
+    if part.kind == "text" and part.content.isdigit() and rng.random() < 0.4:
+        return replace(part, content=chance.number(rng))
     if part.kind == "text":
         return replace(part, content=_misspelt(rng, part.content))
     if part.kind == "emoji":
@@ -98,10 +149,11 @@ def retypeset(rng, design, freedom):
     fonts = {name: one_of(rng, group) for group in (SANS, SANS_BOLD) for name in group}
     other_font = rng.random() < 1.5 * freedom
     weight = rng.normal(0, freedom)
+    border = min(rng.normal(0, 0.04 * freedom), 0.06)
     parts = []
     for part in design.parts:
         if part.role == "frame":
-            growth = 1 + rng.normal(0, 0.035 * freedom) if parts and not design.ink else 1
+            growth = 1 + border if parts and not design.ink else 1
             box = (*part.box[:2], *np.multiply(part.box[2:], growth))
         else:
             slack = freedom * (1.6 if part.role == "small print" else 0.3 if part.kind == "line" else 1)
@@ -117,17 +169,20 @@ def retypeset(rng, design, freedom):
         part = replace(
             part, box=box, stroke=stroke, font=fonts.get(part.font, part.font) if other_font else part.font
         )
-        if part.role == "small print" and rng.random() < 0.4 * freedom:
+        if part.kind in ("pictograph", "emoji"):
+            part = replace(part, wobble=rng.normal(0, 0.04 * freedom, (4, 4, 2)).astype(np.float32))
+        if part.kind == "text" and part.role == "small print" and rng.random() < 0.4 * freedom:
             part = replace(part, content=_misspelt(rng, part.content))
         if part.role != "small print" or rng.random() > 0.15 * freedom:
             parts.append(part)
     return replace(design, parts=tuple(parts))
 
 
-def with_line_weight(design, factor):
+def with_line_weight(design, factor, thinnest):
     """The same line drawing from a thicker or thinner pen."""
     parts = [
-        part if part.kind == "text" else replace(part, stroke=part.stroke * factor) for part in design.parts
+        replace(part, stroke=max(part.stroke * factor, thinnest)) if part.stroke else part
+        for part in design.parts
     ]
     return replace(design, parts=tuple(parts))
 
@@ -135,15 +190,13 @@ def with_line_weight(design, factor):
 def with_banner(rng, design):
     """The same pack with an offer printed across a part of it."""
     width, height = design.size
-    box = (width / 2, height * one_of(rng, [0.1, 0.9]), width, height / 5)
+    box = (width / 2, height * one_of(rng, [0.12, 0.88]), width, height / 4)
     outline = shapes.SQUARE
     if rng.random() < 0.5:
         box = (*(rng.uniform(0.22, 0.78, 2) * design.size), 0.42 * width, 0.42 * width)
         outline = one_of(rng, [shapes.CIRCLE, shapes.star(rng), shapes.SQUARE])
     field = chance.vivid(rng)
-    banner = families.Part("polygon", outline, box, field)
+    banner = Part("polygon", outline, box, field)
     text = (*box[:2], 0.75 * box[2], 0.45 * box[3])
-    offer = families.Part(
-        "text", chance.word(rng).upper(), text, chance.legible_on(rng, field), font=SANS_BOLD[0]
-    )
+    offer = Part("text", chance.word(rng).upper(), text, chance.legible_on(rng, field), font=SANS_BOLD[0])
     return replace(design, parts=(*design.parts, banner, offer))

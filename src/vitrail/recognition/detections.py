@@ -52,6 +52,8 @@ class Detection:
         model: Which of `Library.models` matched.
         matches: The regions behind it.
         runner_up: The next best name at this place and its confidence, or None.
+        missing: The (k, 2) outlines, in the scene, of the model's parts that are not there, largest first.
+        unexplained: The same for what lies within the object and is not in the model, such as a sticker.
 
     >>> import vitrail
     >>> from vitrail.drawing import samples
@@ -69,6 +71,8 @@ class Detection:
     model: int = field(repr=False)
     matches: tuple[RegionMatch, ...] = field(default=(), repr=False)
     runner_up: tuple[str, float] | None = field(default=None, repr=False)
+    missing: tuple[Array, ...] = field(default=(), repr=False)
+    unexplained: tuple[Array, ...] = field(default=(), repr=False)
 
     @property
     def centre(self) -> Array:
@@ -123,6 +127,8 @@ class Detection:
             "corners": self.corners.tolist(),
             "model": int(self.model),
             "runner_up": self.runner_up and [self.runner_up[0], float(self.runner_up[1])],
+            "missing": [part.round(1).tolist() for part in self.missing],
+            "unexplained": [part.round(1).tolist() for part in self.unexplained],
         }
 
     @classmethod
@@ -137,6 +143,8 @@ class Detection:
             corners=np.array(record["corners"], float),
             model=record["model"],
             runner_up=record["runner_up"] and tuple(record["runner_up"]),
+            missing=tuple(map(np.array, record.get("missing", ()))),
+            unexplained=tuple(map(np.array, record.get("unexplained", ()))),
         )
 
 

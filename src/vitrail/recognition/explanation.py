@@ -16,7 +16,7 @@ from vitrail.drawing.views import square_around, view_of
 from vitrail.formats.pictures import for_notebook
 from vitrail.recognition.features.outlines import polygons_of
 from vitrail.recognition.geometry import boxes_around, overlaps, posed
-from vitrail.recognition.models.catalogue import Catalogue, catalogue_of
+from vitrail.recognition.models.catalogue import catalogue_of
 from vitrail.recognition.models.foreground import Model
 from vitrail.recognition.options import Box, Limits, Method, Options, Segmenter, window_of
 from vitrail.recognition.pipeline import Search, search
@@ -24,8 +24,9 @@ from vitrail.recognition.propose.poses import lone_proposals
 from vitrail.recognition.propose.scene_graph import find_outlines
 from vitrail.recognition.query import Query
 from vitrail.recognition.recogniser import Recogniser
-from vitrail.recognition.results import confidence_of
-from vitrail.recognition.verify.scoring import COLOURED, MAX_BLEMISH, MIN_HUE, MIN_MAIN_COLOUR
+from vitrail.recognition.results import confidence_of, differences_at
+from vitrail.recognition.verify.cascade import terms_of
+from vitrail.recognition.verify.differences import Differences
 
 Stage = Literal[
     "found", "confidence", "competition", "limits", "verification", "relaxation", "labels", "regions"
@@ -43,6 +44,13 @@ SHOWN_MATCHES = 12
 SHOWN_REGIONS = 40
 UNLABELLED_COLOUR = (170, 170, 170)
 POSE_COLOUR = (255, 0, 255)
+MISSING_COLOUR = (255, 0, 0)
+UNEXPLAINED_COLOUR = (0, 255, 255)
+# From where a weakness is worth naming. These choose words, and decide nothing.
+WRONG_COLOUR = -0.35
+MOSTLY = 0.85
+SMALL = 22  # pixels
+STEEP = 0.35  # stretch
 NO_LIMITS: dict[str, Any] = {
     "max_angle": 180,
     "min_size": 0,
@@ -62,13 +70,18 @@ class Explanation:
         text: The reason, in words. `print` shows it.
         box: (4,) The place that this is about: x0, y0, x1, y1.
         picture: The model beside that place, as RGB. Regions that took one of the model's labels share its
-            colour, others are grey, and the best pose is pink.
+            colour, others are grey, and the best pose is pink. Its missing parts are red, and its
+            unexplained ones cyan.
+        missing: The (k, 2) outlines, in the scene, of the parts of the model that this pose lacks.
+        unexplained: The same for what lies within it and is not in the model.
     """
 
     stage: Stage
     text: str
     box: Array
     picture: Array = field(repr=False)
+    missing: tuple[Array, ...] = field(default=(), repr=False)
+    unexplained: tuple[Array, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return self.text
@@ -97,7 +110,7 @@ def explain(
             box = options.area if likeliest is None else (likeliest + offset).tolist()
         rows, columns = window_of(box, picture)
         place = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
-        trail = _Trail(search(query, outlines), query.catalogue, own, place - offset)
+        trail = _Trail(search(query, outlines), query, own, place - offset)
     stage, cause = _verdict(trail, models, options.min_confidence)
     if stage != "found" and options.mirror:
         flipped = explain(recogniser.flipped, picture, name, box_given, replace(options, mirror=False))
@@ -111,7 +124,8 @@ def explain(
             cause = f"it is found without the limits that were set ({', '.join(limited)}). Widen them."
     where = f"{name!r} at ({', '.join(f'{side:.0f}' for side in place)})"
     text = f"{where} was found, {cause}" if stage == "found" else f"{where} was lost at {stage}: {cause}"
-    return Explanation(stage, text, place, _panels(trail, models, picture, origin))
+    missing, unexplained = (tuple(part + origin for part in parts) for parts in trail.differences)
+    return Explanation(stage, text, place, _panels(trail, models, picture, origin), missing, unexplained)
 
 
 def _likeliest_place(
@@ -128,9 +142,10 @@ def _likeliest_place(
 class _Trail:
     """What each stage of a search holds of some models at one place."""
 
-    def __init__(self, search: Search, catalogue: Catalogue, own: list[int], place: Array) -> None:
+    def __init__(self, search: Search, query: Query, own: list[int], place: Array) -> None:
         self.search = search
-        self.catalogue = catalogue
+        self.query = query
+        self.catalogue = catalogue = query.catalogue
         self.own = own
         self.place = place
         self.regions = np.flatnonzero(self._holds(boxes_around(polygons_of(search.graph.regions.outlines))))
@@ -140,9 +155,16 @@ class _Trail:
         self.candidates = ours[self._here(lone_proposals(search.graph.candidates[ours], catalogue.labels))]
         self.proposals = self._ours(search.proposals)
         self.checked = self._ours(search.checked)
-        self.checked = self.checked[np.argsort(-search.checked["odds"][self.checked])]
+        self.checked = self.checked[np.argsort(-search.checked["logit"][self.checked])]
         here = self._here(search.checked)
         self.winners = [winner for winner in search.winners if here[winner.pose]]
+        self.checked = self.checked[
+            np.argsort(~np.isin(self.checked, [one.pose for one in self.winners]), kind="stable")
+        ]
+        best = search.checked[self.checked[:1]]
+        self.differences = (
+            differences_at(query, best[0], best["pose"][0]) if len(best) else Differences((), ())
+        )
 
     def _here(self, proposals: Array) -> Array:
         boxes = self.catalogue.boxes_of(proposals)
@@ -164,11 +186,12 @@ def _verdict(trail: _Trail, models: Sequence[Model], min_confidence: float) -> t
     winner = next(
         (w for w in trail.winners if w.pose in trail.checked), trail.winners[0] if trail.winners else None
     )
-    confidence = confidence_of(winner.odds) if winner else 0.0
+    confidence = confidence_of(winner.logit) if winner else 0.0
     if winner and winner.pose in trail.checked:
         if confidence >= min_confidence:
-            return "found", f"with confidence {confidence:.2f}."
-        weakness = _weakness(checked[winner.pose])
+            parts = _in_words(trail.differences)
+            return "found", f"with confidence {confidence:.2f}{parts and f'; it has {parts}'}."
+        weakness = _weakness(trail)
         return (
             "confidence",
             f"it has {confidence:.2f}, under the threshold of {min_confidence:g}; {weakness}.",
@@ -177,7 +200,7 @@ def _verdict(trail: _Trail, models: Sequence[Model], min_confidence: float) -> t
         rival = models[checked["model"][winner.pose]].name
         return "competition", f"{rival!r} fits the place better, with confidence {confidence:.2f}."
     if len(trail.checked):
-        return "competition", f"it overlaps a better detection; {_weakness(checked[trail.checked[0]])}."
+        return "competition", f"it overlaps a better detection; {_weakness(trail)}."
     if len(trail.proposals):
         return "verification", "regions proposed its pose, but the pixels there do not look like the model."
     if len(trail.candidates):
@@ -190,17 +213,26 @@ def _verdict(trail: _Trail, models: Sequence[Model], min_confidence: float) -> t
     return "regions", "no closed region was found there. It may be too small, too faint or too blurred."
 
 
-def _weakness(proposal: Array) -> str:
+def _weakness(trail: _Trail) -> str:
+    """What speaks most against the best pose of the class."""
+    best = trail.search.checked[trail.checked[:1]]
+    terms = {name: float(term[0]) for name, term in terms_of(trail.query, best).items()}
+    parts = _in_words(trail.differences)
     faults = {
-        "its colours differ from the model's": proposal["model_chroma"] > COLOURED
-        and (proposal["hue"] < MIN_HUE or proposal["main_colour"] < MIN_MAIN_COLOUR),
-        "one spot inside it differs from the model, as in a look-alike": proposal["blemish"] > MAX_BLEMISH[0],
-        "part of it is hidden or outside the picture": proposal["visible"] < 0.85,
-        "it is very small": proposal["size"] < 22,
-        "it is steeply slanted": proposal["stretch"] > 0.35,
-        f"its edges agree with the model's by {proposal['direction']:.0%}": True,
+        "its colours differ from the model's": min(terms["hue"], terms["main_colour"] / 2) < WRONG_COLOUR,
+        "part of it is outside the picture": terms["in_frame"] < MOSTLY,
+        f"it is taken for a look-alike{parts and f', with {parts}'}": best["kin"][0] > 0 > best["same"][0],
+        f"it has {parts}": bool(parts),
+        "it is very small": best["size"][0] < SMALL,
+        "it is steeply slanted": terms["stretch"] > STEEP,
+        f"its edges agree with the model's by {terms['direction']:.0%}": True,
     }
     return next(words for words, holds in faults.items() if holds)
+
+
+def _in_words(differences: Differences) -> str:
+    counts = {"missing": len(differences.missing), "unexplained": len(differences.unexplained)}
+    return " and ".join(f"{count} {kind} part{'s' * (count > 1)}" for kind, count in counts.items() if count)
 
 
 def _panels(trail: _Trail, models: Sequence[Model], picture: Array, origin: tuple[int, int]) -> Array:
@@ -221,6 +253,11 @@ def _panels(trail: _Trail, models: Sequence[Model], picture: Array, origin: tupl
     in_scene = [(seen[region], UNLABELLED_COLOUR) for region in largest]
     in_scene += zip(seen[matches["region"]], colours, strict=True)
     in_scene += [(posed(model.outline, pose) + origin, POSE_COLOUR) for pose in best["pose"]]
+    in_scene += [(part + origin, MISSING_COLOUR) for part in trail.differences.missing]
+    in_scene += [(part + origin, UNEXPLAINED_COLOUR) for part in trail.differences.unexplained]
+
+    to_model = np.linalg.inv(best["pose"])
+    in_model += [(posed(part, to_model[0]), MISSING_COLOUR) for part in trail.differences.missing]
 
     left = _panel(as_rgb(model.picture), np.array(model.box), in_model)
     right = _panel(picture, trail.place + np.tile(origin, 2), in_scene)

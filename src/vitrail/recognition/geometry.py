@@ -7,22 +7,6 @@ from vitrail.core.jit.decorators import inline
 
 MAX_STRETCH = 0.64  # 4.5 to 1, as at a slant of 77 degrees
 SIDES = np.array([(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for k in range(8)])  # that may be hidden
-MIRRORS = np.arange(12) * np.pi / 12  # axes, close enough for alignment to reach any between them
-
-
-def reflections(hulls: Array) -> Array:
-    """(n, mirrors, 3, 3): the reflections in each of `MIRRORS` through the middle of each (k, 2) hull."""
-    maps = np.zeros((len(hulls), len(MIRRORS), 3, 3))
-    cos = np.cos(2 * MIRRORS)
-    sin = np.sin(2 * MIRRORS)
-    maps[..., 0, 0] = cos
-    maps[..., 0, 1] = sin
-    maps[..., 1, 0] = sin
-    maps[..., 1, 1] = -cos
-    maps[..., 2, 2] = 1
-    middles = hulls.mean(1)[:, None, :, None]
-    maps[..., :2, 2:] = middles - maps[..., :2, :2] @ middles
-    return maps
 
 
 def posed(points: Array, pose: Array) -> Array:

@@ -9,6 +9,7 @@ from vitrail.recognition.propose.proposals import Proposals
 from vitrail.recognition.propose.region_source import LabelledGraph, label_regions
 from vitrail.recognition.query import Query
 from vitrail.recognition.verify.cascade import unverified, verify
+from vitrail.recognition.verify.network import Weights, shipped
 from vitrail.recognition.verify.suppression import Winner
 
 # Each takes the picture and its labelled graph, and gives poses.
@@ -28,11 +29,15 @@ class Search:
     winners: list[Winner]
 
 
-def search(query: Query, outlines: Array | None = None) -> Search:
+def search(query: Query, outlines: Array | None = None, weights: Weights | None = None) -> Search:
     """Run every stage, on the given outlines (sorted top to bottom) or on the picture's level sets."""
     graph = label_regions(query, outlines)
     proposals = propose(query, graph)
-    verdicts = verify(query, proposals, graph) if query.method.verification else unverified(query, proposals)
+    verdicts = (
+        verify(query, proposals, graph, weights or shipped())
+        if query.method.verification
+        else unverified(query, proposals)
+    )
     return Search(graph, proposals, *verdicts)
 
 

@@ -91,7 +91,7 @@ class Recogniser:
         with thread_map(options.threads) as parallel_map:
             models, query, outlines, origin = self.set_up(picture, options, parallel_map)
             outcome = search(query, outlines)
-        return detections_of(outcome, models, query.catalogue, origin, picture, options.min_confidence)
+        return detections_of(outcome, models, query, origin, picture, options.min_confidence)
 
     def _with_mirror_images(self, picture: Array, options: Options) -> Sequence[Detection]:
         """Two searches, since in one a nearly symmetric object would be called mirrored half of the time."""

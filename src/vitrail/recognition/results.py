@@ -11,19 +11,21 @@ from vitrail.recognition.geometry import boxes_around, posed
 from vitrail.recognition.models.catalogue import Catalogue
 from vitrail.recognition.models.foreground import Model
 from vitrail.recognition.pipeline import Search
+from vitrail.recognition.query import Query
+from vitrail.recognition.verify.cascade import comparison_of
+from vitrail.recognition.verify.differences import Differences, differences_of
+from vitrail.recognition.verify.refinement import Checked
 
-TEMPERATURE = 2.0  # the odds were fitted on little data, and are surer than they should be
 
-
-def confidence_of(odds: float) -> float:
-    """Log odds as a number in 0..1."""
-    return float(np.exp(-np.logaddexp(0, -odds / TEMPERATURE)))
+def confidence_of(logit: float) -> float:
+    """A logit as a number in 0..1."""
+    return float(np.exp(-np.logaddexp(0, -logit)))
 
 
 def detections_of(
     search: Search,
     models: Sequence[Model],
-    catalogue: Catalogue,
+    query: Query,
     origin: tuple[int, int],
     picture: Array,
     min_confidence: float,
@@ -32,7 +34,7 @@ def detections_of(
     shift = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]])
     found = []
     for winner in search.winners:
-        confidence = confidence_of(winner.odds)
+        confidence = confidence_of(winner.logit)
         if confidence < min_confidence:
             break
         proposal = search.checked[winner.pose]
@@ -41,7 +43,8 @@ def detections_of(
         box = _box_within(posed(model.hull, pose), picture)
         if box is None:
             continue
-        rival = models[search.checked[winner.runner_up]["model"]].name, confidence_of(winner.runner_up_odds)
+        rival = models[search.checked[winner.runner_up]["model"]].name, confidence_of(winner.runner_up_logit)
+        missing, unexplained = differences_at(query, proposal, pose)
         detection = Detection(
             name=model.name,
             confidence=confidence,
@@ -50,11 +53,22 @@ def detections_of(
             outline=posed(model.outline, pose),
             corners=posed(_corners_of(model), pose),
             model=int(proposal["model"]),
-            matches=_matches(search, catalogue, proposal["members"][: proposal["count"]], origin),
+            matches=_matches(search, query.catalogue, proposal["members"][: proposal["count"]], origin),
             runner_up=rival if winner.runner_up >= 0 else None,
+            missing=missing,
+            unexplained=unexplained,
         )
         found.append(detection)
     return tuple(found)
+
+
+def differences_at(query: Query, checked: Checked, pose: Array) -> Differences:
+    """Where the scene differs from the model at one checked pose, which is `pose` in the whole picture."""
+    return (
+        differences_of(comparison_of(query, checked), pose)
+        if query.method.verification
+        else Differences((), ())
+    )
 
 
 def restated(detection: Detection, model: Model, change: Array) -> Detection:

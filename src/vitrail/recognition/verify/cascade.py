@@ -1,117 +1,153 @@
-"""The stages that look at pixels: which poses are verified, and how finely."""
+"""The stages that look at pixels. Each spends more on fewer poses."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from vitrail.core.arrays import Array, joined
 from vitrail.core.parallel import serially
-from vitrail.recognition.geometry import MIRRORS, reflections
+from vitrail.recognition.models.templates import BLUR, MARGIN, template_of
 from vitrail.recognition.propose.proposals import Proposals, Support
 from vitrail.recognition.query import TASKS, Budget, Query
-from vitrail.recognition.verify.refinement import POLISH, REFINE, SCREEN, Rungs, refine, unchecked
-from vitrail.recognition.verify.scoring import (
-    PRESENCE,
-    SCREENING,
-    likeness,
-    objections,
-    overruled,
-    rate,
-    rate_unverified,
-)
-from vitrail.recognition.verify.suppression import Winner, compete, shortlist
+from vitrail.recognition.verify.comparison import Comparison, compare, detail_sides
+from vitrail.recognition.verify.network import Weights
+from vitrail.recognition.verify.refinement import REFINE, SCREEN, Checked, Levels, refine, unchecked
+from vitrail.recognition.verify.scoring import Terms, allowed, graph_terms, pixel_terms, table, verdict_terms
+from vitrail.recognition.verify.suppression import Winner, shortlist, suppress
 
-REFINED = Budget(30, -3.0, 1500)  # by their odds after screening
-LOOKS = Budget(4, -4.0, 60)  # places that get a second look
-FIRST_RIVALS, SECOND_RIVALS = 4, 8  # poses refined at one place
-MIRROR_LEAD = 4.0  # log odds
-POLISH_BAR = -2.0  # log odds
-POLISH_FROM = 80  # pixels
+# How many poses go on, by their promise.
+REFINED = Budget(30, -4.0, 3000)
+SECOND_LOOKS = Budget(4, -3.0, 60)
+JUDGED = Budget(10, -3.0, 2500)
+SIZE_CREDIT = 1.5  # towards those bars, for each factor of e above CREDITED_FROM: large poses are few
+CREDITED_FROM = 50  # pixels
+FIRST_RIVALS = 3  # poses that go on at one place, beside the best
+SECOND_RIVALS = 6
+JUDGED_RIVALS = 3
+POLISH = Levels(0, 0, 0.01)
+POLISH_BAR = -1.0  # logit
+NEARLY_RIGID = 0.06  # stretch
+RIGID_SLACK = 1.1  # times the residual of a free pose that a rigid one may leave, and still be preferred
+GRAPH_BAR = 5.0  # the score at which a pose is as likely as not, if no pixels are looked at
 
 
 class Verdicts(NamedTuple):
     """What verification made of some poses."""
 
-    checked: Array  # those that passed screening, aligned and scored
+    checked: Checked  # those that the network judged
     winners: list[Winner]
 
 
-def verify(query: Query, proposals: Proposals, support: Support | None = None) -> Verdicts:
+def verify(query: Query, proposals: Proposals, support: Support | None, weights: Weights) -> Verdicts:
     """Judge bare poses on the pixels. The support of a graph is one more input, if there is one."""
-    checked = check(query, proposals, support)
-    if support and query.method.second_look:
-        best = checked.take(shortlist(checked, query.catalogue, 1))
-        rivals = support.relabel(best[: LOOKS.count(best["odds"], query.pyramid)])
-        checked = joined([checked, check(query, rivals, support, SECOND_RIVALS)])
-    winners = compete(checked, query.catalogue, objections(checked, query.limits.colour))
-    winners = without_mirror_images(query, checked, winners)
-    polish(query, checked, winners)
+    checked = _best(query, refined(query, proposals, support, weights), JUDGED_RIVALS, JUDGED)
+    judge(query, checked, weights)
+    winners = suppress(checked, query.catalogue, weights.arrays["rivalry"])
+    polish(query, checked, [winner.pose for winner in winners if winner.logit > POLISH_BAR])
     return Verdicts(checked, winners)
 
 
 def unverified(query: Query, proposals: Proposals) -> Verdicts:
     """The verdicts of the graph alone."""
-    rated = rate_unverified(unchecked(proposals))
-    return Verdicts(rated, compete(rated, query.catalogue, np.zeros(len(rated))))
+    checked = unchecked(proposals)
+    checked["logit"] = checked["identity"] = (checked["score"] - GRAPH_BAR) / 2
+    return Verdicts(checked, suppress(checked, query.catalogue, np.zeros(2)))
 
 
-def check(query: Query, proposals: Array, support: Support | None, rivals: int = FIRST_RIVALS) -> Array:
-    """Screen poses on a coarse template, then align and rate the best few at each place."""
-    screened = _verified(query, proposals, SCREEN)
-    rate(screened, query.limits, SCREENING)
-    order = shortlist(screened, query.catalogue, rivals)
-    promising = screened.take(order[: REFINED.count(screened["odds"][order], query.pyramid)])
-    checked = _verified(query, promising, REFINE)
-    if support:
-        support.gather(checked)
-    rate(checked, query.limits, PRESENCE)
-    scales = _scales(query, checked)
-    checked["odds"][(scales < query.limits.min_scale) | (scales > query.limits.max_scale)] = -np.inf
+def refined(query: Query, proposals: Proposals, support: Support | None, weights: Weights) -> Checked:
+    """The poses that pass screening, finely aligned, with their promise."""
+    checked = _screen_and_refine(query, proposals, support, weights, FIRST_RIVALS)
+    if support and query.method.second_look:
+        rivals = support.relabel(_best(query, checked, 0, SECOND_LOOKS))
+        checked = joined([checked, _screen_and_refine(query, rivals, support, weights, SECOND_RIVALS)])
     return checked
 
 
-def _scales(query: Query, checked: Array) -> Array:
-    """Scene pixels to a model pixel, at the middle of each model."""
-    middles = query.catalogue.hulls[checked["model"]].mean(axis=1)
-    with np.errstate(all="ignore"):
-        depths = (checked["pose"][:, 2, :2] * middles).sum(axis=1) + checked["pose"][:, 2, 2]
-        scales: Array = np.sqrt(np.abs(np.linalg.det(checked["pose"]) / depths**3))
-    return scales
+def _screen_and_refine(
+    query: Query, proposals: Proposals, support: Support | None, weights: Weights, rivals: int
+) -> Checked:
+    screened = aligned(query, proposals, SCREEN)
+    _rate(query, screened, weights, "screening")
+    checked = aligned(query, _best(query, screened, rivals, REFINED), REFINE)
+    if support:
+        support.gather(checked)
+    _rate(query, checked, weights, "triage")
+    return checked
 
 
-def without_mirror_images(query: Query, checked: Array, winners: list[Winner]) -> list[Winner]:
-    """Overrule each likely winner whose mirror image fits the scene clearly better."""
-    likely = [winner for winner in winners if winner.odds > 0]
-    if not likely:
-        return winners
-    originals = checked.take([winner.pose for winner in likely])
-    images = np.repeat(originals, len(MIRRORS))
-    images["pose"] = images["pose"] @ reflections(query.catalogue.hulls[originals["model"]]).reshape(-1, 3, 3)
-    images = _verified(query, images, SCREEN)
-    closest = likeness(images).reshape(-1, len(MIRRORS)).argmax(1) + len(MIRRORS) * np.arange(len(likely))
-    mirrored = likeness(_verified(query, images.take(closest), REFINE)) > likeness(originals) + MIRROR_LEAD
-    judged = [
-        w._replace(odds=overruled(w.odds, float(lost))) for w, lost in zip(likely, mirrored, strict=True)
-    ]
-    return sorted(judged + winners[len(likely) :], key=lambda winner: -winner.odds)
+def aligned(query: Query, proposals: Proposals, levels: Levels) -> Checked:
+    """Copies of the proposals, aligned and measured."""
+    checked = unchecked(proposals)
+    templates = query.catalogue.templates
+    _in_parts(query, checked, lambda part: refine(part, templates, query.pyramid, levels, query.limits.rigid))
+    return checked
 
 
-def polish(query: Query, checked: Array, winners: list[Winner]) -> None:
-    """Make the poses of large, likely winners more exact, in place."""
-    chosen = np.array(
-        [w.pose for w in winners if w.odds > POLISH_BAR and checked["size"][w.pose] > POLISH_FROM]
-    )
-    if len(chosen):
-        polished = _verified(query, checked.take(chosen), POLISH)
-        rate(polished, query.limits, SCREENING)
-        sound = np.isfinite(polished["odds"])
-        checked["pose"][chosen[sound]] = polished["pose"][sound]
+def terms_of(query: Query, checked: Checked) -> Terms:
+    """The `pixel_terms` of poses in this query."""
+    return pixel_terms(checked, query.in_colour, query.limits.colour)
 
 
-def _verified(query: Query, proposals: Array, rungs: Rungs) -> Array:
-    proposals = unchecked(proposals)
-    parts = np.array_split(
-        proposals, 1 if query.parallel_map is serially else max(1, min(len(proposals) // 2, TASKS))
-    )
-    query.parallel_map(lambda part: refine(part, query.catalogue.templates, query.pyramid, rungs), parts)
-    return proposals
+def comparison_of(query: Query, found: Checked) -> Comparison:
+    """What the network is shown of one pose."""
+    return compare(query.catalogue.foregrounds[found["model"]], found, query.pyramid, query.in_colour)
+
+
+def _rate(query: Query, checked: Checked, weights: Weights, stage: str) -> None:
+    logits = weights.perceptron(stage, table(terms_of(query, checked), graph_terms(checked)))
+    checked["promise"] = np.where(allowed(checked, query.limits), logits[:, 0], -np.inf)
+
+
+def _best(query: Query, checked: Checked, per_place: int, budget: Budget) -> Checked:
+    checked = checked.take(shortlist(checked, query.catalogue, per_place))
+    priority = checked["promise"] + SIZE_CREDIT * np.log(np.maximum(checked["size"] / CREDITED_FROM, 1))
+    return checked.take(np.argsort(-priority, kind="stable")[: budget.count(priority, query.pyramid)])
+
+
+def judge(query: Query, checked: Checked, weights: Weights) -> None:
+    """Fill in the network's logits for aligned poses, and the last stage's."""
+
+    def pooled(found: Checked) -> Array:
+        comparison = comparison_of(query, found)
+        return np.concatenate([weights.pooled(comparison.overview), weights.pooled(comparison.close_up)])
+
+    if len(checked):
+        pools = np.array(query.parallel_map(pooled, list(checked)))
+        terms = terms_of(query, checked)
+        logits = weights.perceptron("head", np.hstack([pools, table(terms)]))
+        checked["same"], checked["kin"] = logits.T
+        checked["promise"] = weights.perceptron("triage", table(terms, graph_terms(np.zeros_like(checked))))[
+            :, 0
+        ]
+        checked["logit"], checked["identity"] = weights.perceptron(
+            "verdict", table(verdict_terms(checked, terms))
+        ).T
+
+
+def polish(query: Query, checked: Checked, chosen: list[int]) -> None:
+    """Make some poses as exact as the scene allows, in place; and rigid, if that fits about as well."""
+
+    def polished(index: int) -> None:
+        free = checked[index : index + 1].copy()
+        foreground = query.catalogue.foregrounds[free["model"][0]]
+        size = float(free["scale"][0] * np.sqrt(foreground.extent.prod()))
+        detail = detail_sides(foreground, size)
+        width, height = detail or foreground.fitted(min(round(size), 56), 200).tolist()
+        template = template_of(foreground, (width, height), MARGIN, BLUR)
+        free["model"] = 0
+        rigid = free.copy()
+        refine(free, template, query.pyramid, POLISH, query.limits.rigid)
+        best = free
+        if rigid["stretch"][0] < NEARLY_RIGID and not query.limits.rigid:
+            refine(rigid, template, query.pyramid, POLISH, True)
+            best = rigid if rigid["residual"][0] < RIGID_SLACK * free["residual"][0] else free
+        if allowed(best, query.limits)[0]:
+            checked["pose"][index] = best["pose"][0]
+
+    query.parallel_map(polished, chosen)
+
+
+def _in_parts(query: Query, checked: Checked, work: Callable[[Checked], None]) -> None:
+    count = 1 if query.parallel_map is serially else max(1, min(len(checked) // 2, TASKS))
+    query.parallel_map(work, np.array_split(checked, count))

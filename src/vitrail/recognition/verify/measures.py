@@ -7,184 +7,223 @@ import numpy as np
 
 from vitrail.core.jit.decorators import Record, Scalar, inline
 from vitrail.recognition.features.level_sets import DARK
-from vitrail.recognition.verify.workspace import CHROMA_WEIGHT, MASK, dot, slope
+from vitrail.recognition.verify.workspace import (
+    BLUENESS,
+    CHROMA_WEIGHT,
+    LUMA,
+    MASK,
+    MID_GREY,
+    REDNESS,
+    clamped,
+    dot,
+    gradient,
+    row_sum,
+)
 
 EDGE = 50.0  # grey levels over two pixels, at which a template's pixel is half an edge
-NEUTRAL = 24.0  # grey levels of chroma
+FAINT = 0.3  # of the scene's mean gradient on those edges, below which it has no direction to speak of
 CORE_FROM = 0.3  # of the greatest depth
+CORE_RAMP = 6  # the reciprocal of the depth over which the core's weight then rises
+CORE_SLACK = 0.02  # of the scene's gradient energy, so that two plain cores agree
+NEUTRAL = 24.0  # grey levels of chroma
+SAME_HUE = 0.9  # the cosine to the main colour
+BACKGROUND_FADE = 1 / 30  # per level of the mask's plane
+
 MEASURES = (
     "edges",  # the length of the template's edges that are in view, in its pixels
     "core_edges",
     "direction",  # how well the scene's edges run along them, whichever side is darker; 0 by chance
     "core_direction",
     "rim",  # the same for the silhouette alone
-    "slope",  # the mean cosine between the scene's and the predicted gradients, on those edges
-    "core_slope",  # the correlation of those gradients over the core
+    "gradient_cosine",  # the mean cosine between the scene's and the predicted gradients, on those edges
+    "core_correlation",  # of those gradients over the core
     "core_error",  # their squared difference there, over the scene's gradient energy
-    "clutter",  # the scene's slope where the template is flat, over its slope on the edges
-    "blemish",  # the worst spot's squared residual over the mean one
+    "clutter",  # the scene's gradient where the template is flat, over that on the edges
+    "contrast",  # the standard deviation of the prediction, in grey levels
+    "residual",  # that of what it leaves
     "light",  # the correlation of brightness between template and scene
     "hue",  # the same for colour
     "chroma",  # the share of colour in the object's contrast, as seen
     "model_chroma",
     "main_colour",  # how much of the model's main colour is seen, against its neutral parts; 1 is all
-    "shown",  # the share that was not taken to be hidden
-    "visible",  # and is within the frame too
+    "shown",  # the share that alignment did not leave out
+    "in_frame",  # the share within the picture
     "one_colour",
 )
-AGREEMENT = [(name, "f4") for name in MEASURES]
 
-# Rows of the workspace's scratch. They start at the template's second row of pixels.
+# Rows of the scratch. They start at the template's second row of pixels.
 _ENERGY, _COS, _SIN, _PREDICTED, _PRODUCT, _EDGE, _EDGE_COS, _EDGE_SIN, _WHOLE, _CORE = range(10)
+# The same rows, once the edges are done with. These start at its first.
+_OWN, _KNOWN_MAIN, _SEEN_MAIN, _IN_MAIN, _IN_NEUTRAL = range(5)
 
 
 @inline
-def measure(probe: Record, work: Record, template: Record, found: Record) -> None:
-    """Fill in the measures, from the state that the last `look` left."""
+def measure(probe: Record, work: Record, found: Record) -> None:
+    """Fill in the measures, from the state that the last `warp_and_fit` left."""
     count = work["count"] - 2 * work["width"]
-    _scene_slopes(probe, work, count)
-    _template_edges(probe, work, count)
+    _scene_gradients(probe, work, count)
+    _template_edges(work, count)
     floor = _compare_edges(work, count, found)
-    found["rim"] = _rim(probe, work, count, floor)
-    found["blemish"] = _blemish(probe, work, count)
-    _compare_colours(probe, work, template["one_colour"], found)
+    _compare_cores(work, count, found)
+    found["rim"] = _rim(work, count, floor)
+    _compare_levels(probe, work, found)
+    _compare_colours(work, found)
     found["main_colour"] = _main_colour(work)
-    found["one_colour"] = template["one_colour"]
-    whole = dot(work["prior"], work["planes"][-1], work["count"]) / work["planes"][-1, 0]
+    found["one_colour"] = work["one_colour"]
+    whole = row_sum(work["prior"], work["count"])
     found["shown"] = dot(work["shown"], work["prior"], work["count"]) / whole
-    found["visible"] = dot(probe["inside"], work["prior"], work["count"]) / whole
+    found["in_frame"] = dot(probe["inside"], work["prior"], work["count"]) / whole
 
 
 @inline
-def _scene_slopes(probe: Record, work: Record, count: int) -> None:
+def _scene_gradients(probe: Record, work: Record, count: int) -> None:
     """Gradient energy and doubled direction, summed over the channels."""
-    rows, stride = work["scratch"], np.uint64(work["width"])
+    rows = work["scratch"]
+    stride = np.uint64(work["width"])
     for i in range(count):
         xx = xy = yy = predicted = product = np.float32(0)
         for channel in range(3):
-            px, py = slope(work["predicted"][channel], i, stride)
-            sx, sy = slope(probe["yuv"][channel], i, stride)
-            xx, xy, yy = xx + sx * sx, xy + sx * sy, yy + sy * sy
-            predicted, product = predicted + px * px + py * py, product + px * sx + py * sy
-        rows[_ENERGY, i], rows[_COS, i], rows[_SIN, i] = xx + yy, xx - yy, xy + xy
-        rows[_PREDICTED, i], rows[_PRODUCT, i] = predicted, product
+            predicted_x, predicted_y = gradient(work["predicted"][channel], i, stride)
+            seen_x, seen_y = gradient(probe["yuv"][channel], i, stride)
+            xx += seen_x * seen_x
+            xy += seen_x * seen_y
+            yy += seen_y * seen_y
+            predicted += predicted_x * predicted_x + predicted_y * predicted_y
+            product += predicted_x * seen_x + predicted_y * seen_y
+        rows[_ENERGY, i] = xx + yy
+        rows[_COS, i] = xx - yy
+        rows[_SIN, i] = xy + xy
+        rows[_PREDICTED, i] = predicted
+        rows[_PRODUCT, i] = product
 
 
 @inline
-def _template_edges(probe: Record, work: Record, count: int) -> None:
-    rows, stride = work["scratch"], np.uint64(work["width"])
+def _template_edges(work: Record, count: int) -> None:
+    rows = work["scratch"]
+    stride = np.uint64(work["width"])
     for i in range(count):
         xx = xy = yy = np.float32(0)
         for plane in range(MASK + 1):
-            dx, dy = slope(work["planes"][plane], i, stride)
-            xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+            dx, dy = gradient(work["planes"][plane], i, stride)
+            xx += dx * dx
+            xy += dx * dy
+            yy += dy * dy
         scale = np.float32(1) / (xx + yy + np.float32(EDGE**2))
-        rows[_EDGE, i], rows[_EDGE_COS, i], rows[_EDGE_SIN, i] = (
-            (xx + yy) * scale,
-            (xx - yy) * scale,
-            (xy + xy) * scale,
-        )
+        rows[_EDGE, i] = (xx + yy) * scale
+        rows[_EDGE_COS, i] = (xx - yy) * scale
+        rows[_EDGE_SIN, i] = (xy + xy) * scale
     for i in range(count):
         here = np.uint64(i) + stride
-        rows[_WHOLE, i] = weight = work["prior"][here] * probe["inside"][here]
-        core = (work["depth"][here] - np.float32(CORE_FROM)) * np.float32(6)
-        rows[_CORE, i] = weight * min(max(core, np.float32(0)), np.float32(1))
+        rows[_WHOLE, i] = work["prior"][here] * work["visible"][here]
+        core = clamped((work["depth"][here] - np.float32(CORE_FROM)) * np.float32(CORE_RAMP), 0, 1)
+        rows[_CORE, i] = rows[_WHOLE, i] * core
 
 
 @inline
 def _compare_edges(work: Record, count: int, found: Record) -> Scalar:
     """Returns the gradient energy below which the scene has no direction to speak of."""
-    rows, one = work["scratch"], np.float32(1)
-    edges = steepness = flats = bumps = energy = np.float32(1e-3)
+    rows = work["scratch"]
+    edges = on_edges = flats = on_flats = np.float32(1e-3)
     for i in range(count):
-        weight, edge, size = rows[_WHOLE, i], rows[_EDGE, i], np.sqrt(rows[_ENERGY, i])
-        flat = weight * (one - edge) ** 4
-        edges, steepness = edges + weight * edge, steepness + weight * edge * size
-        flats, bumps, energy = flats + flat, bumps + flat * size, energy + weight * rows[_ENERGY, i]
-    floor = (np.float32(0.3) * steepness / edges) ** 2 + one
-    along = cosine = core_along = np.float32(0)
+        length = np.sqrt(rows[_ENERGY, i])
+        edge = rows[_WHOLE, i] * rows[_EDGE, i]
+        flat = rows[_WHOLE, i] * (np.float32(1) - rows[_EDGE, i]) ** 4
+        edges += edge
+        on_edges += edge * length
+        flats += flat
+        on_flats += flat * length
+    floor = (np.float32(FAINT) * on_edges / edges) ** 2 + np.float32(1)
+    along = core_along = cosine = np.float32(0)
     for i in range(count):
-        weight, seen = rows[_WHOLE, i], rows[_ENERGY, i] + floor
-        aligned = (rows[_COS, i] * rows[_EDGE_COS, i] + rows[_SIN, i] * rows[_EDGE_SIN, i]) / seen
-        along, core_along = along + weight * aligned, core_along + rows[_CORE, i] * aligned
-        cosine += weight * rows[_EDGE, i] * rows[_PRODUCT, i] / np.sqrt(seen * (rows[_PREDICTED, i] + floor))
-    found["edges"], found["direction"], found["slope"] = edges, along / edges, cosine / edges
-    found["clutter"] = bumps / (flats + 1) / (steepness / edges + 1)
+        seen = rows[_ENERGY, i] + floor
+        parallel = (rows[_COS, i] * rows[_EDGE_COS, i] + rows[_SIN, i] * rows[_EDGE_SIN, i]) / seen
+        along += rows[_WHOLE, i] * parallel
+        core_along += rows[_CORE, i] * parallel
+        lengths = np.sqrt(seen * (rows[_PREDICTED, i] + floor))
+        cosine += rows[_WHOLE, i] * rows[_EDGE, i] * rows[_PRODUCT, i] / lengths
+    found["edges"] = edges
+    found["direction"] = along / edges
+    found["gradient_cosine"] = cosine / edges
+    found["clutter"] = on_flats / (flats + 1) / (on_edges / edges + 1)
     found["core_edges"] = dot(rows[_CORE], rows[_EDGE], count)
     found["core_direction"] = core_along / (found["core_edges"] + 1e-3)
-    seen, predicted = dot(rows[_CORE], rows[_ENERGY], count), dot(rows[_CORE], rows[_PREDICTED], count)
-    product, slack = dot(rows[_CORE], rows[_PRODUCT], count), 0.02 * energy  # Two plain cores agree.
-    found["core_slope"] = (product + slack) / np.sqrt((seen + slack) * (predicted + slack))
-    found["core_error"] = max(seen + predicted - 2 * product, 0.0) / energy
     return floor
 
 
 @inline
-def _rim(probe: Record, work: Record, count: int, floor: float) -> Scalar:
-    rows, stride = work["scratch"], np.uint64(work["width"])
+def _compare_cores(work: Record, count: int, found: Record) -> None:
+    rows = work["scratch"]
+    energy = dot(rows[_WHOLE], rows[_ENERGY], count) + 1e-3
+    seen = dot(rows[_CORE], rows[_ENERGY], count)
+    predicted = dot(rows[_CORE], rows[_PREDICTED], count)
+    product = dot(rows[_CORE], rows[_PRODUCT], count)
+    slack = CORE_SLACK * energy
+    found["core_correlation"] = (product + slack) / np.sqrt((seen + slack) * (predicted + slack))
+    found["core_error"] = max(seen + predicted - 2 * product, 0.0) / energy
+
+
+@inline
+def _rim(work: Record, count: int, floor: float) -> Scalar:
+    rows = work["scratch"]
+    stride = np.uint64(work["width"])
     along = length = np.float32(1)
     for i in range(count):
-        dx, dy = slope(work["planes"][MASK], i, stride)
-        scale = probe["inside"][np.uint64(i) + stride] / (dx * dx + dy * dy + np.float32(EDGE**2))
-        along += (
-            scale
-            * ((dx * dx - dy * dy) * rows[_COS, i] + (dx + dx) * dy * rows[_SIN, i])
-            / (rows[_ENERGY, i] + floor)
-        )
+        dx, dy = gradient(work["planes"][MASK], i, stride)
+        scale = work["visible"][np.uint64(i) + stride] / (dx * dx + dy * dy + np.float32(EDGE**2))
+        parallel = (dx * dx - dy * dy) * rows[_COS, i] + (dx + dx) * dy * rows[_SIN, i]
+        along += scale * parallel / (rows[_ENERGY, i] + floor)
         length += scale * (dx * dx + dy * dy)
     return along / length if length > 2 else 0.5  # A crop of a photo has no silhouette.
 
 
 @inline
-def _blemish(probe: Record, work: Record, count: int) -> Scalar:
-    """On residuals averaged over 3x3 pixels, so that an edge that is slightly off does not count."""
-    rows, stride, errors, columns = work["scratch"], np.uint64(work["width"]), work["weighted"], probe["x"]
-    for i in range(work["count"]):
-        errors[i] = probe["yuv"][0, i] - work["predicted"][0, i]
-    for i in range(count):
-        columns[i] = errors[i] + errors[np.uint64(i) + stride] + errors[np.uint64(i) + stride + stride]
-    worst = np.int32(0)  # A maximum of integers vectorises.
-    squares = weights = slopes = edges = np.float32(1e-3)
-    for i in range(count - 2):
-        square, weight = (
-            ((columns[i] + columns[i + 1] + columns[i + 2]) / np.float32(9)) ** 2,
-            rows[_WHOLE, i + 1] ** 3,
-        )
-        worst = max(worst, np.int32(np.float32(16) * rows[_CORE, i + 1] * square))
-        squares, weights = squares + weight * square, weights + weight
-        slopes, edges = slopes + weight * rows[_PREDICTED, i + 1], edges + weight * rows[_EDGE, i + 1]
-    return worst / 16 / (squares / weights + 0.003 * slopes / edges + 0.1)
+def _compare_levels(probe: Record, work: Record, found: Record) -> None:
+    count = work["count"]
+    total = row_sum(work["weight"], count) + np.float32(1e-3)
+    explained = left = np.float32(0)
+    for channel in range(3):
+        predicted = work["predicted"][channel]
+        mean = dot(work["weight"], predicted, count) / total
+        for i in range(count):
+            explained += work["weight"][i] * (predicted[i] - mean) ** 2
+            left += work["weight"][i] * (probe["yuv"][channel, i] - predicted[i]) ** 2
+    found["contrast"] = np.sqrt(explained / total)
+    found["residual"] = np.sqrt(left / total)
 
 
 @inline
-def _compare_colours(probe: Record, work: Record, one_colour: bool, found: Record) -> None:
+def _compare_colours(work: Record, found: Record) -> None:
     """Compare the template with the prediction, which is the scene without its noise."""
-    count, weights, total = work["count"], work["weighted"], np.float32(1e-3)
-    off_ground = np.float32(
-        0 if one_colour else 1 / 30
-    )  # Only a bare mark's ground is part of its colouring.
+    count = work["count"]
+    weights = work["scratch"][_OWN]
+    # Only a bare mark's background is part of its colouring.
+    fade = np.float32(0 if work["one_colour"] else BACKGROUND_FADE)
     for i in range(count):
-        weights[i] = work["weight"][i] * max(
-            np.float32(1) + off_ground * work["planes"][MASK, i], np.float32(0)
-        )
-        total += weights[i]
+        weights[i] = work["weight"][i] * clamped(np.float32(1) + fade * work["planes"][MASK, i], 0, 1)
+    total = row_sum(weights, count) + np.float32(1e-3)
     light = known_light = seen_light = colour = known_colour = seen_colour = np.float32(1e-3)
     for channel in range(3):
-        known, seen = work["planes"][channel], work["predicted"][channel]
-        known_mean, seen_mean = dot(weights, known, count) / total, dot(weights, seen, count) / total
-        kk = ks = ss = np.float32(1e-3)
+        known = work["planes"][channel]
+        seen = work["predicted"][channel]
+        known_mean = dot(weights, known, count) / total
+        seen_mean = dot(weights, seen, count) / total
+        known_squares = products = seen_squares = np.float32(1e-3)
         for i in range(count):
-            k, s = known[i] - known_mean, seen[i] - seen_mean
-            kk, ks, ss = kk + weights[i] * k * k, ks + weights[i] * k * s, ss + weights[i] * s * s
-        ks, ss = ks / work["gains"][channel], ss / work["gains"][channel] ** 2
+            known_squares += weights[i] * (known[i] - known_mean) ** 2
+            products += weights[i] * (known[i] - known_mean) * (seen[i] - seen_mean)
+            seen_squares += weights[i] * (seen[i] - seen_mean) ** 2
+        products /= work["gains"][channel]
+        seen_squares /= work["gains"][channel] ** 2
         if channel:
-            colour, known_colour, seen_colour = colour + ks, known_colour + kk, seen_colour + ss
+            colour += products
+            known_colour += known_squares
+            seen_colour += seen_squares
         else:
-            light, known_light, seen_light = ks, kk, ss
-    found["light"], found["hue"] = (
-        light / np.sqrt(known_light * seen_light),
-        colour / np.sqrt(known_colour * seen_colour),
-    )
+            light = products
+            known_light = known_squares
+            seen_light = seen_squares
+    found["light"] = light / np.sqrt(known_light * seen_light)
+    found["hue"] = colour / np.sqrt(known_colour * seen_colour)
     found["chroma"] = np.sqrt(seen_colour / (seen_light + seen_colour))
     found["model_chroma"] = np.sqrt(known_colour / (known_light + known_colour))
 
@@ -192,34 +231,29 @@ def _compare_colours(probe: Record, work: Record, one_colour: bool, found: Recor
 @inline
 def _main_colour(work: Record) -> Scalar:
     """In chromaticities, whose differences a tinted light leaves alone. Call `_compare_colours` first."""
-    count, planes, rows, main_u, main_v = work["count"], work["planes"], work["scratch"], 1e-3, 0.0
+    count = work["count"]
+    planes = work["planes"]
+    predicted = work["predicted"]
+    rows = work["scratch"]
+    main_u = dot(rows[_OWN], planes[BLUENESS], count) + 1e-3
+    main_v = dot(rows[_OWN], planes[REDNESS], count)
+    u = np.float32(main_u / np.hypot(main_u, main_v))
+    v = np.float32(main_v / np.hypot(main_u, main_v))
     for i in range(count):
-        rows[0, i] = np.sqrt(planes[1, i] ** 2 + planes[2, i] ** 2)
-        main_u, main_v = (
-            main_u + work["weighted"][i] * planes[1, i],
-            main_v + work["weighted"][i] * planes[2, i],
-        )
-    u, v = np.float32(main_u / np.hypot(main_u, main_v)), np.float32(main_v / np.hypot(main_u, main_v))
-    for i in range(count):
-        rows[1, i] = u * planes[1, i] + v * planes[2, i]
-        rows[2, i] = u * work["predicted"][1, i] + v * work["predicted"][2, i]
-        rows[3, i] = work["weighted"][i] * (
-            (rows[1, i] > np.float32(0.9) * rows[0, i]) & (rows[0, i] > NEUTRAL)
-        )
-        rows[4, i] = work["weighted"][i] * (rows[0, i] < NEUTRAL / 2)
+        chroma = np.sqrt(planes[BLUENESS, i] ** 2 + planes[REDNESS, i] ** 2)
+        rows[_KNOWN_MAIN, i] = u * planes[BLUENESS, i] + v * planes[REDNESS, i]
+        rows[_SEEN_MAIN, i] = u * predicted[BLUENESS, i] + v * predicted[REDNESS, i]
+        main = (rows[_KNOWN_MAIN, i] > np.float32(SAME_HUE) * chroma) & (chroma > NEUTRAL)
+        rows[_IN_MAIN, i] = rows[_OWN, i] * main
+        rows[_IN_NEUTRAL, i] = rows[_OWN, i] * (chroma < NEUTRAL / 2)
+    if row_sum(rows[_IN_MAIN], count) < 3:
+        return 1.0
     known = seen = 0.0
-    for part in range(3, 5):
-        sign, size = 7 - 2 * part, dot(rows[part], planes[-1], count) / planes[-1, 0]
-        if part == 3 and size < 3:
-            return 1.0
-        known += (
-            sign
-            * dot(rows[part], rows[1], count)
-            / (dot(rows[part], planes[0], count) + (128 + DARK) * size + 1)
-        )
-        seen += (
-            sign
-            * dot(rows[part], rows[2], count)
-            / (dot(rows[part], work["predicted"][0], count) + DARK * size + 1)
-        )
+    for part in range(_IN_MAIN, _IN_NEUTRAL + 1):
+        sign = 1 if part == _IN_MAIN else -1
+        size = row_sum(rows[part], count)
+        known_light = dot(rows[part], planes[LUMA], count) + (MID_GREY + DARK) * size + 1
+        seen_light = dot(rows[part], predicted[LUMA], count) + DARK * size + 1
+        known += sign * dot(rows[part], rows[_KNOWN_MAIN], count) / known_light
+        seen += sign * dot(rows[part], rows[_SEEN_MAIN], count) / seen_light
     return seen / CHROMA_WEIGHT / known

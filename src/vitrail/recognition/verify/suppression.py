@@ -1,5 +1,7 @@
-"""Competition: one name and one pose for each place in the scene."""
+"""Non-maximum suppression: one name and one pose for each object in the scene."""
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -7,52 +9,64 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import inline, kernel
-from vitrail.recognition.geometry import boxes_around
+from vitrail.recognition.features.sweep import Sweep, points_within, sweep_of
+from vitrail.recognition.geometry import boxes_around, overlaps, posed
 from vitrail.recognition.models.catalogue import Catalogue
-from vitrail.recognition.verify.scoring import overruled
+from vitrail.recognition.models.templates import edges_of
+from vitrail.recognition.verify.refinement import Checked
 
 SAME_POSE = 0.08  # of an object's size: how far its extreme points may differ
 NEAR_PLACE = 0.25  # the same for the sides of the boxes of two poses at one place
+UPRIGHT = 0.92  # the cosine of 23 degrees
+HOPELESS = 3.5  # by which a promise may trail the best at its place; an upright one by twice that
 SAME_PLACE = 0.6  # intersection over union of two rivals' boxes
-RIVAL_MARGIN = 8.0  # log odds behind the best explanation of a place
-CLASH = 0.55  # of the smaller object, when it lies in a better one
-SPECK = 0.03  # of that one's area: anything smaller is another object, in front of it
+ONE_PLACE = 0.8  # the same, above which two objects cannot both be there
+CLASH = 0.55  # of the smaller of two hulls that lies in the other
+SPECK = 0.03  # of an object's area: anything smaller is another object, in front of it
+BORROWED = 0.6  # of an object's edges that lie on another's, from which they are that one's
+CONTAINED = 0.8  # the same, from which it is a part of that one
+CLEAR_LEAD = 3.0  # in identity
+CONTAINER_LAG = 4.0  # by which the logit of a whole may trail that of its part, and still win
 
 
 class Winner(NamedTuple):
     """The verdict on one place."""
 
     pose: int  # an index into the checked proposals
-    odds: float  # log odds that the object is there and has this name
+    logit: float  # that the object is there and has this name
     runner_up: int  # the best pose of another name, or -1
-    runner_up_odds: float
+    runner_up_logit: float
 
 
-def shortlist(checked: Array, catalogue: Catalogue, per_place: int) -> Array:
-    """The indices of the best few distinct poses at each place, best first."""
-    order = _best_first(checked)
-    points = catalogue.hulls_of(checked[["model", "pose"]][order])
+def shortlist(checked: Checked, catalogue: Catalogue, rivals: int) -> Array:
+    """The indices of the most promising pose at each place and of a few of its rivals, best first.
+
+    Upright rivals have room of their own, since among models that are rotations of each other the least wins.
+    """
+    order = _best_first(checked["promise"])
+    poses = checked[["model", "pose", "promise", "upright"]][order]
+    points = catalogue.hulls_of(poses)
     boxes = boxes_around(points)
-    return order[_thin(checked["model"][order], points, boxes, np.argsort(boxes[:, 1]), per_place)]
+    return order[_thin(poses, points, boxes, sweep_of(boxes[:, :2]), rivals)]
 
 
 @kernel
-def _thin(models: Array, points: Array, boxes: Array, by_top: Array, per_place: int) -> Array:
-    """Which poses have fewer than `per_place` better ones at their place, and no better twin."""
-    kept, rank = np.zeros(len(models), np.bool_), np.empty(len(models), np.int64)
-    for place in range(len(models)):
-        rank[by_top[place]] = place
-    for i in range(len(models)):
-        size, better = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1]), 0
-        for step in (-1, 1):
-            for place in range(rank[i] + step, len(models) if step > 0 else -1, step):
-                j = by_top[place]
-                if not abs(boxes[j, 1] - boxes[i, 1]) < NEAR_PLACE * size:
-                    break
-                if kept[j] and _farthest(boxes[i], boxes[j]) < NEAR_PLACE * size:
-                    twin = models[i] == models[j] and _farthest(points[i], points[j]) < SAME_POSE * size
-                    better += per_place if twin else 1
-        kept[i] = better < per_place
+def _thin(poses: Checked, points: Array, boxes: Array, corners: Sweep, rivals: int) -> Array:
+    """Which poses have at most `rivals` better ones at their place, no better twin, and none far better."""
+    kept = np.zeros(len(poses), np.bool_)
+    near = np.empty(len(poses) + 1, np.uint32)
+    for i, pose in enumerate(poses):
+        size = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1])
+        upright = rivals > 0 and pose["upright"] > UPRIGHT
+        better = 0
+        for j in near[: points_within(corners, 0, boxes[i, 0], boxes[i, 1], NEAR_PLACE * size, near)]:
+            if kept[j] and _farthest(boxes[i], boxes[j]) < NEAR_PLACE * size:
+                other = poses[j]
+                twin = pose["model"] == other["model"] and _farthest(points[i], points[j]) < SAME_POSE * size
+                if twin or other["promise"] > pose["promise"] + HOPELESS * (1 + upright):
+                    better += rivals + 1
+                better += not upright or other["upright"] > UPRIGHT
+        kept[i] = better <= rivals
     return kept
 
 
@@ -64,51 +78,129 @@ def _farthest(one: Array, other: Array) -> float:
     return distance
 
 
-def compete(checked: Array, catalogue: Catalogue, objection: Array) -> list[Winner]:
-    """The best explanation says that a place holds an object; the closest fit among its rivals says which."""
-    order = _best_first(checked)
-    odds, fit, classes = (
-        checked["odds"][order],
-        checked["fit"][order],
-        catalogue.classes[checked["model"][order]],
+class Contest(NamedTuple):
+    """The poses at one place, as indices into the checked proposals."""
+
+    rivals: Array  # by falling identity
+    runner_up: int  # the first of those that has another name than the first, or -1
+
+
+def suppress(checked: Checked, catalogue: Catalogue, rivalry: Array) -> list[Winner]:
+    """The winner of each place, best first. `rivalry` weighs the `rivalry_terms`."""
+    winners = []
+    for contest in contests(checked, catalogue):
+        first = contest.rivals[0]
+        logit = float(checked["logit"][first] + rivalry @ rivalry_terms(checked, contest))
+        winners.append(Winner(first, logit, contest.runner_up, min(logit, 0) - _lead(checked, contest)))
+    return sorted(winners, key=lambda winner: -winner.logit)
+
+
+def rivalry_terms(checked: Checked, contest: Contest) -> tuple[float, float]:
+    """Whether a look-alike in the library was tried at the place too, and whether it clearly lost.
+
+    Both are 0 without one, so unrelated models change nothing.
+    """
+    alike = 0.0 if contest.runner_up < 0 else min(max(checked["kin"][contest.runner_up] / 2, 0), 1)
+    return alike, alike * math.tanh(_lead(checked, contest) / CLEAR_LEAD)
+
+
+def _lead(checked: Checked, contest: Contest) -> float:
+    identity = checked["identity"]
+    return (
+        math.inf
+        if contest.runner_up < 0
+        else float(identity[contest.rivals[0]] - identity[contest.runner_up])
     )
-    hulls = catalogue.hulls_of(checked[["model", "pose"]][order]).astype(np.float32)
-    boxes, hearts = boxes_around(hulls), checked["centroid"][order]
-    areas, free, winners = (boxes[:, 2:] - boxes[:, :2]).prod(1), np.ones(len(order), bool), []
-    for best in range(len(order)):
-        if not free[best]:
-            continue
-        sides = np.minimum(boxes[best, 2:], boxes[:, 2:]) - np.maximum(boxes[best, :2], boxes[:, :2])
-        shared = np.maximum(sides, 0).prod(1) * free
-        free[best] = False
-        near = np.flatnonzero(shared > 0.1 * np.minimum(areas, areas[best]))
-        near = near[[i == best or _clash(hulls[best], hulls[i], hearts[i]) for i in near]]
-        free[near] = False
-        alike = shared[near] > SAME_PLACE * (areas[near] + areas[best] - shared[near])
-        alike = np.union1d(near[alike], best)
-        rivals = alike[np.lexsort((-fit[alike], odds[alike] < odds[best] - RIVAL_MARGIN))]
-        first, others = rivals[0], rivals[classes[rivals] != classes[rivals[0]]]
-        lead = abs(fit[first] - fit[others[0]]) if len(others) else np.inf
-        sure = overruled(odds[best] - np.logaddexp(0, -lead), objection[order[first]])
-        winners.append(
-            Winner(order[first], sure, order[others[0]] if len(others) else -1, min(sure, 0) - lead)
+
+
+def contests(checked: Checked, catalogue: Catalogue) -> Iterator[Contest]:
+    """Give each place to its likeliest pose, or to a whole of which that is a part, and to its rivals."""
+    order = _best_first(checked["logit"])
+    places = _Places(checked.take(order), catalogue)
+    identity = places.checked["identity"]
+    classes = catalogue.classes[places.checked["model"]]
+    free = np.ones(len(order), bool)
+    for start in range(len(order)):
+        while free[start]:
+            best = places.whole_around(start, free)
+            free[best] = False
+            beaten = np.array([other for other in places.near(best, free) if places.clash(best, other)], int)
+            free[beaten] = False
+            alike = overlaps(places.boxes[best], places.boxes[beaten]) > SAME_PLACE
+            rivals = np.array([best, *beaten[alike & (beaten > best)]])
+            rivals = rivals[np.argsort(-identity[rivals], kind="stable")]
+            others = rivals[classes[rivals] != classes[rivals[0]]]
+            yield Contest(order[rivals], order[others[0]] if len(others) else -1)
+
+
+class _Places:
+    """How poses, which are sorted best first, lie on each other."""
+
+    def __init__(self, checked: Checked, catalogue: Catalogue) -> None:
+        self.checked = checked
+        self.foregrounds = catalogue.foregrounds
+        points = catalogue.hulls_of(checked)
+        self.boxes = boxes_around(points)
+        self.hulls = [cv2.convexHull(hull) for hull in points.astype(np.float32)]
+        self.areas = [cv2.contourArea(hull) for hull in self.hulls]
+        pairs = np.array(_overlapping(self.boxes, sweep_of(self.boxes[:, :2])), int).reshape(-1, 2)
+        self.owners, self.others = np.divmod(
+            np.unique(pairs @ [[len(checked), 1], [1, len(checked)]]), len(checked)
         )
-    return sorted(winners, key=lambda winner: -winner.odds)
+
+    def near(self, one: int, free: Array) -> list[int]:
+        """The free poses whose boxes overlap this one's, best first."""
+        others = self.others[slice(*np.searchsorted(self.owners, [one, one + 1]))]
+        return list(others[free[others]])
+
+    def whole_around(self, part: int, free: Array) -> int:
+        """The likely pose that shows all that this one does and more, if there is one; else this one."""
+        bar = max(self.checked["logit"][part] - CONTAINER_LAG, 0)
+        for other in self.near(part, free):
+            if self.checked["logit"][other] <= bar:
+                break
+            larger = self.areas[other] > 0.9 * self.areas[part]
+            if larger and self.shared(part, other) > CONTAINED > self.shared(other, part) + 0.1:
+                return other
+        return part
+
+    def clash(self, winner: int, other: int) -> bool:
+        """Whether another pose lies on the winner, and is either unlikely or made of the winner's edges."""
+        if self.areas[other] <= SPECK * self.areas[winner]:
+            return False
+        common = cv2.intersectConvexConvex(self.hulls[winner], self.hulls[other])[0]
+        if 0 <= common <= CLASH * min(self.areas[winner], self.areas[other]):  # Negative if edges coincide.
+            return False
+        if self.checked["logit"][other] < 0 or overlaps(self.boxes[winner], self.boxes[other]) > ONE_PLACE:
+            return True
+        return max(self.shared(other, winner), self.shared(winner, other)) > BORROWED
+
+    def shared(self, one: int, other: int) -> float:
+        """The share of one pose's edges that lie on another's."""
+        points = edges_of(self.foregrounds[self.checked["model"][one]]).points
+        edges = edges_of(self.foregrounds[self.checked["model"][other]])
+        between = np.linalg.solve(self.checked["pose"][other], self.checked["pose"][one])
+        x, y = posed(points, edges.to_mask @ between).T
+        inside = (x >= 0) & (y >= 0) & (x < edges.mask.shape[1]) & (y < edges.mask.shape[0])
+        return float(edges.mask[y[inside].astype(int), x[inside].astype(int)].sum() / len(points))
 
 
-def _best_first(checked: Array) -> Array:
-    """The indices of the poses that are allowed, by falling odds."""
-    return np.argsort(-checked["odds"])[: np.isfinite(checked["odds"]).sum()]
+@kernel
+def _overlapping(boxes: Array, corners: Sweep) -> list[int]:
+    """Pairs of boxes that overlap, one index after the other. Each is listed at least from the larger."""
+    pairs = []
+    near = np.empty(len(boxes) + 1, np.uint32)
+    for i in range(len(boxes)):
+        size = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1])
+        for j in near[: points_within(corners, 0, boxes[i, 0], boxes[i, 1], size, near)].astype(np.int64):
+            across = min(boxes[i, 2], boxes[j, 2]) > max(boxes[i, 0], boxes[j, 0])
+            down = min(boxes[i, 3], boxes[j, 3]) > max(boxes[i, 1], boxes[j, 1])
+            if across and down and i != j:
+                pairs.append(i)
+                pairs.append(j)
+    return pairs
 
 
-def _clash(better: Array, worse: Array, heart: Array) -> bool:
-    """Whether one hull lies mostly in a better one, or rests on regions that do."""
-    one, other = cv2.convexHull(better), cv2.convexHull(worse)
-    area, other_area = cv2.contourArea(one), cv2.contourArea(other)
-    if other_area <= SPECK * area:
-        return False
-    shared = cv2.intersectConvexConvex(one, other)[0]
-    if shared < 0:  # OpenCV did not converge, as on edges that nearly coincide: go by the middle.
-        heart = worse.mean(0)
-    borrowed = np.isfinite(heart).all() and cv2.pointPolygonTest(one, heart.tolist(), False) > 0
-    return bool(borrowed or shared > CLASH * min(area, other_area))
+def _best_first(logits: Array) -> Array:
+    """The indices of the poses that are allowed, by falling logit."""
+    return np.argsort(-logits, kind="stable")[: np.isfinite(logits).sum()]
