@@ -1,5 +1,6 @@
 """The measures that every figure is stated in. Needs numpy, scipy and Pillow."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -125,3 +126,31 @@ def object_overlap(labels, truth):
         return 0.0
     rows, columns = linear_sum_assignment(-joint / (a[:, None] + b))
     return float(200 * joint[rows, columns].sum() / (a.sum() + b.sum()))
+
+
+def named_scores(frames, taught):
+    """How well objects are named. One is found where a mask has an IoU above 0.5 with it.
+
+    frames: [(labels, {label: name or None}, truth, {label: name})]. Recall is the share of taught objects
+    that are found and rightly named, and precision the share of all names given that are right. The counts
+    come too: "new right" of "new found" is how many untaught objects were refused.
+    """
+    counts = Counter({"new right": 0, "new found": 0})
+    for labels, said, truth, names in frames:
+        counts["said"] += sum(name is not None for name in said.values())
+        for label, name in names.items():
+            mask = truth == label
+            kind = "known" if name in taught else "new"
+            counts[kind] += 1
+            likeliest = np.bincount(labels[mask]).argmax()
+            found = labels == likeliest
+            if likeliest and 2 * (mask & found).sum() > (mask | found).sum():
+                counts[f"{kind} found"] += 1
+                counts[f"{kind} right"] += said[likeliest] == (name if name in taught else None)
+    right = counts["known right"]
+    return {
+        "recall": right / counts["known"],
+        "precision": right / max(counts["said"], 1),
+        "F1": 2 * right / (counts["known"] + counts["said"]),
+        **counts,
+    }

@@ -58,3 +58,29 @@ def plane_and_clusters(depth, camera, height=0.008, gap=0.008, smallest=500):
     links = coo_matrix((np.ones(ends.shape[1], bool), tuple(ends)), (depth.size,) * 2)
     label = connected_components(links, directed=False)[1]
     return np.where(np.bincount(label)[label] >= smallest, label + 1, 0).reshape(depth.shape)
+
+
+class HistogramNamer:
+    """Names each object after the taught view with the nearest RGB histogram (Bhattacharyya)."""
+
+    BINS = 8  # A channel.
+
+    def __init__(self):
+        self.names = []
+        self.histograms = []
+
+    def teach(self, name, colour, mask):
+        self.names.append(name)
+        self.histograms.append(self._roots(colour[mask]))
+
+    def nearest(self, colour, labels):
+        """Each label's nearest name, and how alike the two are, from 0 to 1."""
+        found = {}
+        for label in np.unique(labels[labels > 0]):
+            alike = np.array(self.histograms) @ self._roots(colour[labels == label])
+            found[label] = self.names[alike.argmax()], alike.max()
+        return found
+
+    def _roots(self, pixels):
+        counts = np.histogramdd(pixels, self.BINS, [(0, 256)] * 3)[0].ravel()
+        return np.sqrt(counts / counts.sum())

@@ -57,3 +57,5 @@ from .robot.recordings.frames import Rgbd as Rgbd
 from .robot.recordings.reading import read_recording as read_recording
 
 __version__: str
+from .robot.object_library import ObjectLibrary as ObjectLibrary
+from .robot.object_models import ObjectModel as ObjectModel

@@ -7,9 +7,12 @@ from support.depth import patchwork
 
 from vitrail.regions.label_operations import (
     areas_and_perimeters,
+    border_pairs,
     bounding_boxes,
     connected_pieces,
     links_within,
+    nearest_labels,
+    touching_labels,
 )
 
 
@@ -40,3 +43,23 @@ def test_areas_perimeters_and_boxes_match_their_definitions(seed):
         assert areas[label] == inside.sum()
         assert perimeters[label] == np.diff(inside, axis=0).sum() + np.diff(inside, axis=1).sum()
         assert boxes[label].tolist() == [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_borders_and_near_labels_match_their_definitions(seed):
+    labels = patchwork(np.random.default_rng(seed), 9, side=2)
+    places = list(np.ndindex(labels.shape))
+    pairs = [(a, b) for a in places for b in places if labels[a] >= 0 and labels[a] != labels[b]]
+
+    def apart(steps):
+        return [(a, b) for a, b in pairs if sorted(np.abs(np.subtract(a, b))) == [0, steps]]
+
+    here, there = border_pairs(labels)
+    assert sorted((places[i], places[j]) for i, j in zip(here, there, strict=True)) == apart(1)
+    expected = {(labels[a], labels[b]) for a, b in apart(3) if labels[a] < labels[b]}
+    assert set(map(tuple, touching_labels(labels, 2).tolist())) == expected
+    nearest, distance = nearest_labels(labels)
+    for place in places:
+        true = np.linalg.norm(np.argwhere(labels == nearest[place]) - place, axis=1).min()
+        assert true <= np.linalg.norm(np.argwhere(labels >= 0) - place, axis=1).min() * 1.1
+        assert distance[place] == pytest.approx(true, rel=0.1)

@@ -6,6 +6,7 @@ import json
 import numpy as np
 
 from vitrail.depth.rendering import Solid, render
+from vitrail.depth.staged_rooms import stage_room
 from vitrail.depth.surfaces.cloud import Cloud
 
 SMALL = (320, 240)
@@ -132,3 +133,17 @@ def written(folder, *texts):
     for path, text in zip(paths, texts, strict=True):
         path.write_bytes(text.encode() if isinstance(text, str) else text)
     return paths
+
+
+@functools.cache
+def staged(seed=0, setting="table", items=None):
+    return stage_room(seed, setting=setting, items=None if items is None else list(items), size=(480, 360))
+
+
+def named(scene, room):
+    """Each true object's name, with the name of the found object that covers most of it."""
+    found = {}
+    for number, name in enumerate(room.names, 1):
+        label = np.bincount(scene.labels[room.objects == number]).argmax()
+        found[name] = scene.objects[label - 1].name if label else "not found"
+    return found

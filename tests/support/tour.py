@@ -22,6 +22,8 @@ segment s/left.png --out regions --method energy --metric lab
 stereo s/left.png s/right.png --out pair
 group s/left.png --depth s/left.depth.npy --camera s/camera.json --out objects --method paper
 group s/left.png --disparity s/left.disparity.npy --camera s/camera.json --out objects
+teach things box s/left.png --right s/right.png --camera s/camera.json
+recognise things s/left.png --depth s/left.depth.npy --camera s/camera.json --out named
 learn views --out classifier --draw drawn.png
 classify classifier views
 """

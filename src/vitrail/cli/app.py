@@ -28,6 +28,8 @@ COMMANDS = {
     "segment": "Split pictures into regions.",
     "stereo": "Compute dense disparity from a stereo pair.",
     "group": "Turn colour and depth into one graph per object.",
+    "teach": "Learn an object from colour and depth.",
+    "recognise": "Name the taught objects in colour and depth.",
     "learn": "Learn class prototypes from graphs or pictures.",
     "classify": "Classify graphs or pictures with learned prototypes.",
     "warmup": "Compile everything ahead, for containers.",

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from vitrail.core.errors import InputError
 
 Flag: TypeAlias = Annotated[bool, Parameter(negative=())]  # off unless it is given
+Corners: TypeAlias = tuple[float, float, float, float, float, float]  # of a box in space
 
 
 @Parameter(name="*", group="Running")

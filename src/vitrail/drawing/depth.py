@@ -1,12 +1,20 @@
 """Pictures of disparity, depth and objects."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array
+from vitrail.drawing.detections import annotated
 from vitrail.drawing.regions import borders, label_picture
+
+
+class _Named(NamedTuple):
+    name: str
+    confidence: float
+    outline: Array
 
 
 def draw_nearness(values: Array) -> Array:
@@ -36,3 +44,12 @@ def draw_objects(rgb: Array, labels: Array, boxes: Sequence[tuple[int, int, int,
         cv2.rectangle(picture, (left - 2, bottom - height - 2), (left + width + 2, bottom + 2), (0, 0, 0), -1)
         cv2.putText(picture, str(label), (left, bottom), font, scale, (255, 255, 255), thickness, cv2.LINE_AA)
     return picture
+
+
+def draw_names(picture: Array, objects: Sequence[tuple[str, float, Array]]) -> Array:
+    """The picture with a caption for each name, confidence and mask."""
+    named = []
+    for name, confidence, mask in objects:
+        outlines = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        named.append(_Named(name, confidence, max(outlines, key=cv2.contourArea)[:, 0] + 0.5))
+    return annotated(picture, named)

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Literal
 
-from vitrail.cli.options import DEPTH_SOURCES, RUNNING, DepthSources, Running
+from vitrail.cli.options import DEPTH_SOURCES, RUNNING, Corners, DepthSources, Running
 
 
 def group(
@@ -13,6 +13,7 @@ def group(
     regions: Path | None = None,
     near: float = 0.0,
     far: float = math.inf,
+    workspace: Corners | None = None,
     min_pixels: int | None = None,
     method: Literal["convex", "paper"] = "convex",
     clouds: bool | None = None,
@@ -27,6 +28,7 @@ def group(
         regions: Your own segmentation of the picture, as integer labels.
         near: The least mean depth of an object, in metres.
         far: The greatest.
+        workspace: The box in which objects are: X0 Y0 Z0 X1 Y1 Z1, in metres in the camera's space.
         min_pixels: The least size of an object. By default, a thousandth of the picture.
         method: paper stops after the fusion of colour and depth; convex goes on to whole objects.
         clouds: Whether to write point clouds. By default one frame gets them, and those of a sequence do not.
@@ -34,8 +36,10 @@ def group(
     from vitrail.cli.run.recordings import is_one_frame, job_over_frames, report_frames
     from vitrail.cli.tasks.depth_tasks import GroupTask
     from vitrail.core.errors import InputError
+    from vitrail.depth.room.limits import Limits
 
-    options = {"depth_range": (near, far), "min_pixels": min_pixels, "method": method}
+    Limits((near, far), workspace)  # Wrong ones are refused once, and not for each frame.
+    options = {"depth_range": (near, far), "workspace": workspace, "min_pixels": min_pixels, "method": method}
     with job_over_frames(inputs, out, running, sources) as job:
         if regions and not is_one_frame(job):
             raise InputError("--regions belongs to one picture, and these are several frames")

@@ -18,7 +18,7 @@ def warm_up() -> Iterator[str]:
     later = f"from {__name__} import _group, _prototypes; _prototypes(); _group()"
     with subprocess.Popen([sys.executable, "-P", "-c", later]) if usable_cores() > 1 else nullcontext():
         yield from _each({"segment": _segment, "find": _find, "stereo": _stereo})
-    yield from _each({"group": _group, "learn and classify": _prototypes})
+    yield from _each({"group": _group, "learn and classify": _prototypes, "teach and recognise": _robot})
 
 
 def _each(jobs: dict[str, Callable[[], None]]) -> Iterator[str]:
@@ -49,6 +49,13 @@ def _stereo() -> None:
 def _group() -> None:
     left, _, depth, _, camera = render(size=(240, 180))
     vitrail.group(left, depth, camera)
+
+
+def _robot() -> None:
+    left, _, depth, objects, camera = render(size=(240, 180))
+    library = vitrail.ObjectLibrary()
+    library.teach("object", left, depth, camera, objects == 1)
+    library.recognise(left, depth, camera)
 
 
 def _prototypes() -> None:

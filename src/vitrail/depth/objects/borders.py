@@ -32,11 +32,13 @@ SURE = 3.0  # The most evidence that colour gives.
 LIKELY = 1.5
 PLAUSIBLE = 0.5
 BLEED_PRIOR = 1.0  # The evidence that a cell needs to stay, where its depth says nothing.
-MOSTLY = 0.8
+SURE_DEPTH = 1.5  # Times the bleed: from this far inside an object, no colour takes a cell from it.
+MOSTLY = 0.8  # The share of a colour region that makes it the room's.
 GLARE = 3  # How much more a support may seem bent where its colour goes on.
-ENCLOSED = 0.55  # The share of a hole's outline along an object, if that alone makes it a part.
-MAX_COMPACTNESS = 100  # Of such a part: perimeter squared over area.
-MIN_SHARED = 0.2  # The share of a hole's outline along an object, and along a support, if it is a dark part.
+# A region without depth is part of an object by the share of its outline that runs along that.
+ENCLOSED = 0.55
+LID = 0.15  # For a compact one that reaches into the object.
+MAX_COMPACTNESS = 40  # Perimeter squared over area, which is 20 for a disc.
 
 
 class Clues(NamedTuple):
@@ -64,8 +66,8 @@ def trim(objects: Array, clues: Clues) -> Array:
     evidence = _evidence(nearest, inside & (inward > band), ring, clues)
     of_room = _of_room(clues)
     evidence[of_room] = np.minimum(evidence[of_room], -LIKELY)
-    risen = np.minimum(clues.clearance / np.where(of_room, GLARE, 1), 1)
-    sureness = (np.minimum((inward - 0.5) / (1.5 * band), 1) * risen) ** 2
+    risen = np.minimum(clues.clearance / np.where(evidence < -PLAUSIBLE, GLARE, 1), 1)
+    sureness = (np.minimum((inward - 0.5) / (SURE_DEPTH * band), 1) * risen) ** 2
     doubted = inside & (evidence + (SURE + BLEED_PRIOR) * sureness < BLEED_PRIOR)
     return np.where(_reached(doubted, ~inside), np.int32(-1), objects)
 
@@ -129,23 +131,26 @@ def _in_own_hull(objects: Array, nearest: Array) -> Array:
 
 
 def _with_dark_parts(objects: Array, clues: Clues, of_room: Array) -> Array:
-    """Give objects the regions without depth that they hold, or that hide a support, as a lid does."""
+    """Give objects the regions without depth that they hold, or that sit in their outline as a lid does."""
     dark = totals(clues.regions, ~clues.holes) < MIN_MEASURED * totals(clues.regions)
-    holes = renumbered(np.where(clues.holes & (objects < 0) & ~of_room, clues.regions, -1), dark)
+    regions = clues.regions
+    dark[np.setdiff1d(np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]]), -1)] = False
+    holes = renumbered(np.where(clues.holes & (objects < 0) & ~of_room, regions, -1), dark)
     here, there = border_pairs(holes)
     hole = holes.ravel()[here]
     area = totals(holes)
     outline = np.bincount(hole, minlength=len(area)).clip(1)
-    hides = np.bincount(hole, of_room.ravel()[there] & (objects.ravel()[there] < 0), len(area)) / outline
+    taken = totals(regions, objects >= 0)[dark][: len(area)]
     object_area = totals(objects)
-    neighbour = objects.ravel()[there]
     owner = np.full(len(area) + 1, -1)
     for _ in range(2):  # The side of a lid may lie between its top and the object.
         along = np.zeros((len(area), len(object_area) + 1))
-        np.add.at(along, (hole, np.maximum(neighbour, owner[holes.ravel()[there]])), 1)
+        np.add.at(along, (hole, np.maximum(objects.ravel()[there], owner[holes.ravel()[there]])), 1)
         likeliest = along[:, :-1].argmax(axis=1)
         shared = along[:, :-1].max(axis=1) / outline
-        is_lid = (shared > MIN_SHARED) & (hides > MIN_SHARED / 2) & (outline**2 < MAX_COMPACTNESS * area)
-        is_part = (is_lid | (shared > ENCLOSED)) & (area < object_area[likeliest])
+        is_lid = (taken > 0) & (shared > LID) & (outline**2 < MAX_COMPACTNESS * area)
+        is_part = (
+            ((taken > area) | is_lid | (shared > ENCLOSED)) & (area < object_area[likeliest]) & (shared > 0)
+        )
         owner[:-1] = np.where(is_part, likeliest, -1)
     return np.maximum(objects, relabel(holes, owner[:-1]))

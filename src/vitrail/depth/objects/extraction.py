@@ -13,7 +13,7 @@ from vitrail.depth.objects.occlusion import Bodies, reunite
 from vitrail.depth.room.layout import Room, clearance_of, find_room
 from vitrail.depth.room.planes import Plane, large_planes
 from vitrail.depth.room.samples import Samples
-from vitrail.depth.room.standing import is_furniture, is_speck, standing
+from vitrail.depth.room.standing import beneath, is_behind, is_furniture, is_speck, standing
 from vitrail.depth.surfaces.cloud import Cloud, normals
 from vitrail.depth.surfaces.colours import colour_bins, mean_colours
 from vitrail.depth.surfaces.convexity import contacts_of
@@ -101,10 +101,11 @@ def standing_objects(grid: Grid, anywhere: bool = False) -> GridObjects:
 def _out_of_room(bodies: Array, cloud: Cloud, piles: Array, grid: Grid, room: Room, anywhere: bool) -> Array:
     """The label map of those bodies that are objects."""
     samples = Samples(cloud, bodies, piles, grid.lab)
+    unreal = beneath(cloud, bodies, samples, room)
     if room.compartment and (floor := room.compartment.floor(samples, grid.min_area)):
-        up, height = floor
-        below = up[0] * cloud.x + up[1] * cloud.y + up[2] + height * cloud.w < 0
-        bodies = np.where(below, np.int32(-1), bodies)
+        unreal |= is_behind(cloud, *floor)
+    if unreal.any():
+        bodies = np.where(unreal, np.int32(-1), bodies)
         samples = Samples(cloud, bodies, piles, grid.lab)
     if anywhere:
         return renumbered(bodies, ~is_furniture(samples, room, grid.min_area))

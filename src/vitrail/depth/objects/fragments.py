@@ -15,6 +15,7 @@ from vitrail.depth.surfaces.facets import Facets
 from vitrail.regions.label_operations import convex_hull, totals, touching_labels
 
 SAMPLES = 100  # About how many points stand for a piece.
+WIDTH_QUANTILE = 0.99  # Of the distances between those.
 NEAR = 3  # Cells between two pieces that are neighbours in the picture.
 MIN_CELLS = 8  # Smaller pieces are left to be taken for specks.
 # Gaps in space, in cell widths.
@@ -109,7 +110,7 @@ class Joiner:
 
     def _width(self, points: Array) -> float:
         distances = pdist(points[::2] @ self.level)
-        rank = int(0.99 * len(distances))
+        rank = int(WIDTH_QUANTILE * len(distances))
         return float(np.partition(distances, rank)[rank])
 
     def _is_whole(self, piece: Piece, partner: int) -> bool:

@@ -18,6 +18,20 @@ PARALLEL = math.radians(20)
 MIN_FACE = 40  # The cells that a facet needs to be joined across a gap, and how many may be.
 MAX_FACES = 100
 MAIN_FACE = 0.15  # And the share of its body that it needs.
+# A hollow and its front wall.
+MIN_CONCAVITY = 0.25  # How much its normals point towards its middle.
+MAX_WALL = 6  # The wall's area over the hollow's.
+MAX_APART = 3.5  # Between their middles, over the hollow's radius.
+RIM_PASSES = 3  # A handle or a piece of the rim may lie between the two.
+# What is seen through an opening.
+ENCLOSED = 0.85  # The share of its outline along the body around it.
+HIDDEN = 0.2, 0.8  # The least and the greatest share of that along which it is behind.
+# The lines between two faces of one plane.
+LINES = 12
+LINE_SAMPLES = 48
+CLEAR = 3  # Deviations of noise by which a point is off the plane.
+MIN_BLOCKED = 0.6  # The share of the points that must be in front of it.
+MAX_OPEN = 0.03  # And the share that may be behind it.
 
 
 class Bodies(NamedTuple):
@@ -47,7 +61,7 @@ class Bodies(NamedTuple):
 
 def reunite(bodies: Bodies, cloud: Cloud, contacts: Contacts, dished: Array) -> Array:
     """Each facet's final body, or -1. `dished` is the length of each facet's borders in a concave curve."""
-    for _ in range(3):  # A handle or a piece of the rim may lie between the inside and the front wall.
+    for _ in range(RIM_PASSES):
         bodies = _join_hollows(bodies, contacts.among(~bodies.background), dished)
     bodies = _join_enclosed(bodies, contacts)
     bodies = _join_hidden(bodies, cloud)
@@ -69,20 +83,21 @@ def _join_hollows(bodies: Bodies, contacts: Contacts, dished: Array) -> Bodies:
     """Join the inside of a bowl or cup to its front wall, which is near and hides it or has its colour."""
     body = bodies.body
     size = bodies.size
-    x, y, w = bodies.facets.centres.T
-    places = np.column_stack([x / w, y / w, 1 / w])
+    places = bodies.facets.places
     middle = bodies.means(places)
     colour = bodies.means(bodies.colours)
     offsets = places - middle[body]
     # The normals of a convex body point away from its middle, and those of a hollow one towards it.
     outward = bodies.means(offsets * bodies.facets.normals).sum(axis=1)
     radius = np.sqrt(bodies.means(offsets**2).sum(axis=1))
-    hollow = (outward < -0.25 * radius) & (np.bincount(body, dished, len(body)) > HOLLOW * np.sqrt(size))
+    hollow = (outward < -MIN_CONCAVITY * radius) & (
+        np.bincount(body, dished, len(body)) > HOLLOW * np.sqrt(size)
+    )
     inside, wall, length, hides = _between(body, contacts)
     alike = np.linalg.norm(colour[inside] - colour[wall], axis=1) < SAME_COLOUR
     fits = hollow[inside] & (hides < length / 2) & (alike | (-hides > np.sqrt(size[inside])))
-    fits &= size[wall] < 6 * size[inside]
-    fits &= np.linalg.norm(middle[inside] - middle[wall], axis=1) < 3.5 * radius[inside]
+    fits &= size[wall] < MAX_WALL * size[inside]
+    fits &= np.linalg.norm(middle[inside] - middle[wall], axis=1) < MAX_APART * radius[inside]
     order = np.flatnonzero(fits)[np.argsort(-length[fits], kind="stable")]
     best = order[np.unique(inside[order], return_index=True)[1]]
     return bodies.merged(inside[best], wall[best])
@@ -93,13 +108,13 @@ def _join_enclosed(bodies: Bodies, contacts: Contacts) -> Bodies:
     body, background, facets, colours = bodies
     inner, outer, length, hides = _between(body, contacts)
     around = np.bincount(inner, length, len(body))[inner]
-    enclosed = (length > 0.85 * around) & (-0.8 * length < hides) & (hides < -0.2 * length)
+    enclosed = (length > ENCLOSED * around) & (-HIDDEN[1] * length < hides) & (hides < -HIDDEN[0] * length)
     enclosed &= ~background[outer] & (bodies.size[inner] < bodies.size[outer])
     if background.any():  # A thin bottom lies in the table's plane, and only its colour tells it from a hole.
-        ground = np.average(colours, 0, facets.area * background)
+        table = np.average(colours, 0, facets.area * background)
         wall = bodies.means(colours)[outer]
         nearer = np.linalg.norm(colours[inner] - wall, axis=1) < np.linalg.norm(
-            colours[inner] - ground, axis=1
+            colours[inner] - table, axis=1
         )
         enclosed &= ~background[inner] | nearer
     return bodies.merged(inner[enclosed], outer[enclosed])
@@ -122,10 +137,11 @@ def _join_hidden(bodies: Bodies, cloud: Cloud) -> Bodies:
 def _blocked(cloud: Cloud, facets: Facets, i: int, j: int) -> bool:
     """Whether a bundle of lines from one facet to the other meets nothing behind their plane."""
     ends = [np.flatnonzero(facets.labels == label) for label in (i, j)]
-    spaced = [cells[np.linspace(0, len(cells) - 1, 14).astype(int)[1:-1]] for cells in ends]
+    spaced = [cells[np.linspace(0, len(cells) - 1, LINES + 2).astype(int)[1:-1]] for cells in ends]
     start, end = (np.array(np.divmod(cells, cloud.w.shape[1]))[..., None] for cells in spaced)
-    path = tuple(np.rint(start + (end - start) * np.linspace(0, 1, 48)).astype(int))
+    path = tuple(np.rint(start + (end - start) * np.linspace(0, 1, LINE_SAMPLES)).astype(int))
     a, b, c, deviation = planes_of(facets.moments[[i]] + facets.moments[[j]], cloud.pitch)[0]
     between = (facets.labels[path] != i) & (facets.labels[path] != j) & (cloud.w[path] > 0)
     height = (cloud.w[path] - a * cloud.x[path] - b * cloud.y[path] - c)[between] / deviation
-    return bool(np.sum(height > 3) > 0.6 * len(height) and np.sum(height < -3) < 0.03 * len(height))
+    blocked = np.sum(height > CLEAR) > MIN_BLOCKED * len(height)
+    return bool(blocked and np.sum(height < -CLEAR) < MAX_OPEN * len(height))

@@ -115,10 +115,13 @@ class Scene:
         return {**_listed({"planes": self.planes}), "objects": [item.to_dict() for item in self.objects]}
 
     def picture(self) -> Array:
-        """The frame with each object tinted, outlined and numbered: (h, w, 3) uint8."""
-        from vitrail.drawing.depth import draw_objects
+        """The frame with each object tinted, outlined, numbered and named: (h, w, 3) uint8."""
+        from vitrail.drawing.depth import draw_names, draw_objects
 
-        return draw_objects(self.colour, self.labels, [item.xyxy for item in self.objects])
+        picture = draw_objects(self.colour, self.labels, [item.xyxy for item in self.objects])
+        return draw_names(
+            picture, [(item.name, item.confidence or 0, item.mask) for item in self.objects if item.name]
+        )
 
     def _repr_png_(self) -> bytes:
         return for_notebook(self.picture())

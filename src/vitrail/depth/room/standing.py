@@ -6,7 +6,9 @@ from vitrail.core.arrays import Array
 from vitrail.depth.room.layout import MIN_CLEARANCE, PARALLEL, SLACK, Room
 from vitrail.depth.room.planes import Plane
 from vitrail.depth.room.samples import Samples
+from vitrail.depth.surfaces.cloud import Cloud
 from vitrail.depth.surfaces.colours import same_material
+from vitrail.regions.label_operations import relabel
 
 MIN_ABOVE = 0.6  # The share of an object's points that are in front of its support.
 MIN_OVER = 0.3  # And the share that are over it, give or take `EDGE_SLACK`.
@@ -16,10 +18,11 @@ MAX_LENGTH = 0.75  # Of its support's length, for a body that is cut off or touc
 REACH = 1.5  # How much farther than the objects on a table, one on the floor or at the frame may be.
 POST = 0.85  # The share of the gap between two boards that a post fills.
 UNDER = 0.3  # Of a table's width: the floor this near to it is under it.
-BESIDE = 0.5  # Of a support's width: how far it may go on under things that hide it.
-MIN_COVERED = 0.7  # The share of such a thing under which the support may be.
+BESIDE = 0.4  # Of a support's length: how far it may go on under things that hide it.
+MAX_PAST = 0.2  # The share of such a thing under which the camera may see past the support.
 SMALL = 3.0  # Times the least area of an object.
 RIPPLE_HEIGHT = 4.0  # Deviations of noise.
+CORNER_WARP = 3  # How much more a sensor bends planes at the edge of its view.
 
 
 def standing(bodies: Samples, room: Room, min_area: float) -> Array:
@@ -38,6 +41,24 @@ def standing(bodies: Samples, room: Room, min_area: float) -> Array:
     return found
 
 
+def beneath(cloud: Cloud, labels: Array, bodies: Samples, room: Room) -> Array:
+    """The cells that hang under a support from a body on it: its edge and legs, joined by a sensor's blur."""
+    found = np.zeros(labels.shape, bool)
+    for support in room.levels:
+        height = support.height_of(bodies.points)
+        on_top = bodies.mean((height > 0) & (support.overhang_of(bodies.points) < SLACK * support.sides[0]))
+        straddles = (on_top > MIN_OVER) & (bodies.mean(height < -MIN_CLEARANCE / 2) > SLACK)
+        if straddles.any():
+            found |= (relabel(labels, straddles) > 0) & is_behind(cloud, support.normal, support.distance)
+    return found
+
+
+def is_behind(cloud: Cloud, normal: Array, distance: float) -> Array:
+    """The cells behind a plane that is that far from the camera."""
+    behind: Array = normal[0] * cloud.x + normal[1] * cloud.y + normal[2] + distance * cloud.w < 0
+    return behind
+
+
 def is_furniture(bodies: Samples, room: Room, min_area: float) -> Array:
     """Which bodies are ripples in a plane of the room, or the rims and other walls of a bin or a shelf."""
     found = np.zeros(len(bodies.area), bool)
@@ -46,7 +67,9 @@ def is_furniture(bodies: Samples, room: Room, min_area: float) -> Array:
         deviations = heights / (plane.distance * bodies.points[:, 2] * plane.coefficients[3])
         alike = same_material(bodies.colour, plane.colour)
         small = (bodies.area < SMALL * min_area) & (plane in room.supports)
-        found |= bodies.mean(deviations) < np.where(alike, RIPPLE_HEIGHT, small * RIPPLE_HEIGHT / 2)
+        found |= bodies.mean(deviations) < np.where(
+            alike, RIPPLE_HEIGHT * np.where(bodies.cut_off, CORNER_WARP, 1), small * RIPPLE_HEIGHT / 2
+        )
         if plane not in room.levels:
             beside = bodies.mean(heights < SLACK * plane.sides[1]) > MIN_ABOVE
             found |= alike & (
@@ -68,7 +91,7 @@ def is_speck(objects: Samples, room: Room, min_area: float) -> Array:
 def _rests_on(support: Plane, bodies: Samples) -> Array:
     """Which bodies reach down to a support, themselves or through others that they touch."""
     low, high = bodies.pile_span(support.height_of(bodies.points))
-    rests: Array = low < MAX_FOOT * high
+    rests: Array = low < MAX_FOOT * np.maximum(high, bodies.length)  # The side of a book may be out of sight.
     return rests
 
 
@@ -82,16 +105,17 @@ def _held_by(support: Plane, bodies: Samples, min_area: float) -> Array:
     # Clutter hides much of a table. But under what stands behind one, the camera sees past its plane.
     pile_low, pile_high = bodies.pile_span(height)
     under = bodies.seen_towards(bodies.points - np.outer(height, support.normal))
-    covered = support.height_of(under) > -SLACK * pile_high[bodies.owner]
-    beside = bodies.mean(overhang) < BESIDE * support.sides[0]
-    over |= beside & (pile_low > -MAX_FOOT * pile_high) & (bodies.mean(covered) > MIN_COVERED)
+    past = support.height_of(under) < -SLACK * pile_high[bodies.owner]
+    beside = bodies.mean(overhang) < BESIDE * support.sides[1]
+    beside &= ~bodies.cut_off | (bodies.distance < np.linalg.norm(support.centre))
+    over |= beside & (pile_low > -MAX_FOOT * pile_high) & (bodies.mean(past) < MAX_PAST)
     over &= bodies.mean(height > 0) > MIN_ABOVE
     rests = _rests_on(support, bodies)
     long = bodies.length > MAX_LENGTH * support.sides[1]
     whole = over & ~bodies.cut_off & (rests | ~long)
     farthest = bodies.distance[whole & (bodies.area > min_area)].max(initial=0)
     near = bodies.distance < max(REACH * farthest, np.linalg.norm(support.centre))
-    held: Array = whole | (over & rests & ~long & near)
+    held: Array = whole | (over & rests & ~long & near & (bodies.area > SMALL * min_area))
     return held
 
 

@@ -1,5 +1,6 @@
 """The colours of surfaces: their means, and histograms that a little more or less light hardly changes."""
 
+import functools
 import math
 
 import numpy as np
@@ -9,7 +10,6 @@ from vitrail.core.arrays import Array
 from vitrail.regions.label_operations import totals
 
 BINS = (8, 13, 13)  # Of lightness, and of the two axes of chroma.
-BIN_COUNT = math.prod(BINS)
 CHROMA_KNEE = 8.0  # Lab units. Bins widen beyond it.
 BINS_PER_KNEE = 2.2
 BLUR = 0.6  # Bins.
@@ -17,9 +17,6 @@ LAB_BLACK = 16  # Lightness plus this is proportional to the cube root of the li
 SAME_TINT = 0.05  # A difference in chroma over that, between two greys.
 TINT_GROWTH = 0.22  # And what is added for each unit of tint.
 MAX_SHADING = 1.7  # The ratio of that between a lit and a shaded side: five times the light.
-
-_BLURS = [gaussian_filter1d(np.eye(size, dtype=np.float32), BLUR) for size in BINS]
-_CHROMA_BLUR = np.kron(_BLURS[1], _BLURS[2])
 
 
 def mean_colours(labels: Array, lab: Array) -> Array:
@@ -54,11 +51,23 @@ def colour_bins(lab: Array) -> Array:
 
 
 def histograms(owner: Array, bins: Array, count: int) -> Array:
-    """(count, BIN_COUNT): how many of each owner's cells are in each bin, smoothed."""
-    counts = np.bincount(owner * BIN_COUNT + bins, minlength=count * BIN_COUNT).astype(np.float32)
-    by_chroma = counts.reshape(-1, len(_CHROMA_BLUR)) @ _CHROMA_BLUR
-    smoothed: Array = _BLURS[0] @ by_chroma.reshape(count, BINS[0], len(_CHROMA_BLUR))
-    return smoothed.reshape(count, BIN_COUNT)
+    """(count, bins): how many of each owner's cells are in each of `colour_bins`, smoothed."""
+    return smoothed_counts(owner, bins, count, BINS)
+
+
+def smoothed_counts(owner: Array, bins: Array, count: int, shape: tuple[int, int, int]) -> Array:
+    """(count, bins): each owner's histogram of flat places in a cube of that shape, slightly blurred."""
+    size = math.prod(shape)
+    counts = np.bincount(owner * size + bins, minlength=count * size).astype(np.float32)
+    planes = _blur(shape[1]) @ (counts.reshape(-1, shape[2]) @ _blur(shape[2])).reshape(-1, *shape[1:])
+    smoothed: Array = _blur(shape[0]) @ planes.reshape(count, shape[0], size // shape[0])
+    return smoothed.reshape(count, size)
+
+
+@functools.cache
+def _blur(size: int) -> Array:
+    matrix: Array = gaussian_filter1d(np.eye(size, dtype=np.float32), BLUR)
+    return matrix
 
 
 def shares(counts: Array) -> Array:

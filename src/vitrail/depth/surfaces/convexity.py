@@ -11,6 +11,7 @@ from vitrail.depth.surfaces.facets import Facets
 
 SHADOW = 3  # Cells of unknown depth across which two facets still meet.
 SLACK = 1.5  # Cells by which the line where two planes cross may miss the facets' border.
+JUMP_SAY = 0.01  # How much a side across a jump counts towards the sign of a bend.
 STEP = 2.0  # Deviations of noise by which two planes may miss each other at the border.
 
 
@@ -47,7 +48,7 @@ def contacts_of(cloud: Cloud, facets: Facets) -> Contacts:
 
 @kernel
 def _sides(cloud: Cloud, labels: Array, planes: Array) -> Array:
-    """For each side between two facets: the labels, if they touch, which is ahead, and the fall in slope."""
+    """For each side between two facets: the labels, if they touch, which is ahead, and how it bends."""
     height, width = labels.shape
     sides = np.empty((2 * labels.size, 5))
     count = 0
@@ -78,6 +79,6 @@ def _sides(cloud: Cloud, labels: Array, planes: Array) -> Array:
                 sides[count, 1] = max(here, there)
                 sides[count, 2] = touching
                 sides[count, 3] = 0 if touching else 1 if (change > 0) == (here < there) else -1
-                sides[count, 4] = (b if down else a) * (1 if touching else 0.01)
+                sides[count, 4] = (b if down else a) * (1 if touching else JUMP_SAY)
                 count += 1
     return sides[:count]
