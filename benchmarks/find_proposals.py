@@ -28,6 +28,8 @@ from vitrail.recognition.verify.refinement import REFINE, SCREEN, refine, unchec
 
 NEAR = 0.25  # overlap from which a pose is worth aligning
 CLEARLY_BETTER = 0.08  # correlation
+TELLING = 0.5  # correlation under which a rival says nothing of the rotation
+SAME_ROTATION = 15  # degrees
 TICK = [(0, 500), (300, 900), (999, 100), (320, 620)]
 
 
@@ -197,7 +199,12 @@ def is_proposed(query, library, proposals, truth):
         rivals = rivals[overlap(rivals) >= 0.5]
     else:
         rivals = [truth.pose]
-    return max(fits) >= max((correlation(query, model, pose) for pose in rivals), default=0) - CLEARLY_BETTER
+    rival_fits = [correlation(query, model, pose) for pose in rivals]
+    if max(rival_fits, default=0) < max(max(fits) + CLEARLY_BETTER, TELLING):
+        return True
+    between = np.linalg.inv(rivals[np.argmax(rival_fits)]) @ poses
+    angles = np.arctan2(between[:, 1, 0] - between[:, 0, 1], between[:, 0, 0] + between[:, 1, 1])
+    return bool((np.abs(angles) < np.radians(SAME_ROTATION)).any())
 
 
 def proposals_of(query):

@@ -18,6 +18,7 @@ DIRECTIONS = 32  # of an edge's normal, in half a turn. A code is direction + DI
 LEVELS = 8  # of strength: 0 is no edge, and each further one is twice the last
 MIN_STRENGTH = 2.5  # grey levels across two pixels, at mid grey
 MIN_ANCHOR_STRENGTH = 6
+MAX_BEND = 4  # directions by which the edge on the two sides of an anchor may differ from it, together
 CHROMA_WEIGHT = 1.5
 SHADE = 16.0  # grey levels added before the root by which a gradient is divided, as noise would be
 BORDER = 20  # pixels of no edge around each octave, so that a patch can be read without a check
@@ -25,9 +26,11 @@ CELL = 5  # pixels along the side of a square that has one anchor at most
 
 _TILE_WIDTH = 120
 _TILE_HEIGHT = 30
-_HALO = 3  # pixels that the gradient, the pooling and the ridge each take one of
+_HALO = 4  # pixels: one for the gradient, one for pooling, and two to look along an edge
 _STRIDE = 128
 _AREA = _STRIDE * (_TILE_HEIGHT + 2 * _HALO)
+_TANGENTS = 2.4j * np.exp(1j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)
+_ALONG = (np.rint(_TANGENTS.imag) * _STRIDE + np.rint(_TANGENTS.real)).astype(np.int64)
 _BAND = 8 * _TILE_HEIGHT  # rows of one task
 _TILE = np.dtype(
     [
@@ -100,7 +103,9 @@ def _band(pyramid: Pyramid, octave: int, first: int, cell: int, edges: EdgeMap, 
                         anchors[count]["column"] = BORDER + left + across
                         anchors[count]["octave"] = octave
                         anchors[count]["strength"] = strength
-                        count += strength >= MIN_ANCHOR_STRENGTH
+                        count += strength >= MIN_ANCHOR_STRENGTH and (
+                            cell < CELL or _goes_on(tile, down, across)
+                        )
     return anchors[:count]
 
 
@@ -228,3 +233,15 @@ def _strongest(tile: Record, left: int, top: int, cell: int) -> tuple[int, int, 
                 best, np.int64(tile["ridges"][np.uint64(place + _HALO * _STRIDE + _HALO)]) << 16 | place
             )
     return best >> 16, (best & 0xFFFF) // _STRIDE, best % _STRIDE
+
+
+@inline
+def _goes_on(tile: Record, row: int, column: int) -> bool:
+    """Whether an edge keeps its direction for a few pixels. Those of grain and foliage do not."""
+    place = (row + _HALO) * _STRIDE + column + _HALO
+    code = np.int64(tile["codes"][place])
+    bend: Scalar = 0
+    for side in (-1, 1):
+        other = np.int64(tile["codes"][place + side * _ALONG[code % DIRECTIONS]])
+        bend += abs((other - code + DIRECTIONS // 2) % DIRECTIONS - DIRECTIONS // 2)
+    return bool(bend <= MAX_BEND)

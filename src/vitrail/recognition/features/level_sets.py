@@ -24,6 +24,7 @@ GREY = 124  # in a colour plane: midway between two levels, so that noise in gre
 BATCH = 20_000  # outlines
 SMOOTHING = 0.6  # pixels
 LEVEL_STEP = 8  # plane values between level lines: about a tenth in brightness
+SPARSE_LEVEL_STEP = 16  # the same in the first octave of a large picture, where lines take the most time
 SEED_GRADIENT = 5  # plane values per pixel at which a line is worth following
 MIN_CONTRAST = 3.5  # mean gradient along a line
 SEED_ROWS = 2  # rows between those searched for seeds
@@ -47,6 +48,7 @@ class _Plane(NamedTuple):
     scale: float
     min_area: float
     is_brightness: bool
+    level_step: int
 
 
 class _Line(NamedTuple):
@@ -77,11 +79,17 @@ def _level_sets_of(pyramid: Pyramid, octave: int, channel: int, min_area: float)
     # A constant frame closes the lines that leave the picture.
     frame = int(np.sort(np.concatenate([plane[0], plane[-1]]))[plane.shape[1]])
     plane = cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[frame])
-    return closed_lines(plane, 1 << octave, min_area, channel == _BRIGHTNESS, without_copies)
+    level_step = SPARSE_LEVEL_STEP if octave == 0 and pyramid.megapixels > FULL_COLOUR else LEVEL_STEP
+    return closed_lines(plane, 1 << octave, min_area, channel == _BRIGHTNESS, without_copies, level_step)
 
 
 def closed_lines(
-    plane: Array, scale: int, min_area: float, is_brightness: bool, thin: Callable[[Array], Array]
+    plane: Array,
+    scale: int,
+    min_area: float,
+    is_brightness: bool,
+    thin: Callable[[Array], Array],
+    level_step: int = LEVEL_STEP,
 ) -> Array:
     """The outlines in a plane that has a constant one-pixel frame, enlarged by `scale`.
 
@@ -92,7 +100,9 @@ def closed_lines(
     found = []
     while row < len(plane):
         outlines = np.empty(min(BATCH, plane.size // 8) + 4 * plane.shape[1], OUTLINE)
-        count, row = _trace(plane, followed, row, _Plane(float(scale), min_area, is_brightness), outlines)
+        count, row = _trace(
+            plane, followed, row, _Plane(float(scale), min_area, is_brightness, level_step), outlines
+        )
         found.append(thin(outlines[:count]))
     return joined(found)
 
@@ -133,10 +143,10 @@ def _trace(plane: Array, followed: Array, row: int, kind: _Plane, outlines: Outl
     while row < height and count + 4 * width <= len(outlines):
         for seed in range(_rising_edges(values, row * width, width, seeds)):
             high = seeds[seed]
-            lowest = (values[high - 1] + LEVEL_STEP - 1) // LEVEL_STEP
-            highest = (values[high] - 1) // LEVEL_STEP
+            lowest = (values[high - 1] + kind.level_step - 1) // kind.level_step
+            highest = (values[high] - 1) // kind.level_step
             for band in range(lowest, highest + 1):
-                level = band * LEVEL_STEP
+                level = band * kind.level_step
                 mark = 1 << (band & 15)
                 if not followed[high] & mark:
                     steps, closed = _follow(values, width, high, level, followed, mark, path)

@@ -30,13 +30,18 @@ STEPS = 5  # sizes an octave
 SMALL_STEPS = 2  # further sizes below that, for the first octave
 TINY_STEPS = 7  # the same for a model that may be a tiny icon
 SMALL_MODEL = 48  # pixels: its own size, at most
+OWN_SIZE = 1.15  # model pixels per pixel of a view that still shows it at about its own size
 ASPECT = 4.0  # times the size that the longer side may be
 MIN_BREADTH = 6  # pixels: a thinner view is only a line
-ANCHORS = 16  # per size
+ANCHORS = 12  # per size
+STRETCHED_ANCHORS = 8  # per size, in a view that is wider or else taller: slanted, or drawn to fit a gap
+STRETCH = 1.35  # times
 MARK_COUNT = 48  # per piece
 MAX_BLANKS = 10
 MIN_MARKS = 16
 MIN_CROSSING = 2  # marks that cross the anchor's edge: without any, a piece would fit all along a line
+SURE = 0.78  # of the marks
+SURE_CROSSING = 0.4  # the share of the crossing ones that a sure match may lack
 MIN_STEADINESS = 0.5  # the share of slightly wrong frames in which a mark must hold
 MARGIN = 4  # pixels of background around a view
 CONTOUR_POINTS = 64
@@ -46,11 +51,13 @@ PIECE = np.dtype(
     [
         ("marks", "u2", MARK_COUNT),  # padded with NEVER
         ("count", "i4"),  # of real ones
+        ("sure", "i4"),  # how many of them make a match worth listing, however many better ones there are
         ("centre", "f4", 2),  # in the model's picture
-        ("angle", "f4"),  # of its normal there, in radians
-        ("step", "f4"),  # model pixels per pixel of an octave
+        ("angle", "f4"),  # of its normal in the view, in radians
+        ("step", "f4", 2),  # model pixels per pixel of an octave, across and down
         ("extent", "f4"),  # pixels of an octave along the object's longer side
         ("small", "?"),  # sought in the first octave alone
+        ("stretched", "?"),
     ],
     align=True,
 )
@@ -91,7 +98,7 @@ def all_pieces(parts: Sequence[ModelPieces]) -> ModelPieces:
 
 def labels_of_pieces(known: ModelPieces) -> Nodes:
     """The pieces as nodes of the model graph."""
-    labels = piece_nodes(known.pieces["centre"], RADIUS * known.pieces["step"])
+    labels = piece_nodes(known.pieces["centre"], RADIUS * np.sqrt(known.pieces["step"].prod(axis=1)))
     labels["model"] = np.repeat(np.arange(len(known.contours)), np.diff(known.starts))
     return labels
 
@@ -100,13 +107,17 @@ def model_pieces_of(foreground: Foreground) -> ModelPieces:
     """The pieces of one model."""
     may_be_tiny = foreground.one_colour or foreground.extent.max() <= SMALL_MODEL
     steps = range(-TINY_STEPS if may_be_tiny else -SMALL_STEPS, STEPS)
-    pieces = joined([_pieces_at(foreground, step) for step in steps])
+    views = [(step, 1.0) for step in steps] + [
+        (step, STRETCH if step % 2 else 1 / STRETCH) for step in steps if step >= -SMALL_STEPS
+    ]
+    pieces = joined(
+        [_pieces_at(foreground, BASE_SIZE * 2 ** (step / STEPS), stretch) for step, stretch in views]
+    )
     contours = joined([_contour_at(foreground, size) for size in CONTOUR_SIZES])
     return ModelPieces(pieces, starts_of([len(pieces)]), contours[None])
 
 
-def _view_of(foreground: Foreground, size: float, anchor_count: int, central: bool) -> _View:
-    sides = foreground.fitted(size, ASPECT * size)
+def _view_of(foreground: Foreground, sides: Array, anchor_count: int, central: bool) -> _View:
     picture = foreground.view(sides, MARGIN)
     edges, anchors = edges_of(pyramid_of(picture), range(1), cell=2)
     usable = np.zeros(edges.codes.shape, np.uint8)
@@ -117,11 +128,11 @@ def _view_of(foreground: Foreground, size: float, anchor_count: int, central: bo
     return _View(edges, chosen, usable, step, origin)
 
 
-def _pieces_at(foreground: Foreground, step: int) -> Array:
-    size = BASE_SIZE * 2 ** (step / STEPS)
-    if step < 0 and foreground.fitted(size, ASPECT * size).min() < MIN_BREADTH:
+def _pieces_at(foreground: Foreground, size: float, stretch: float) -> Array:
+    sides = np.rint(foreground.fitted(size, ASPECT * size) * stretch ** np.array([0.5, -0.5])).astype(int)
+    if size < BASE_SIZE and sides.min() < MIN_BREADTH:
         return np.zeros(0, PIECE)
-    view = _view_of(foreground, size, ANCHORS, True)
+    view = _view_of(foreground, sides, ANCHORS if stretch == 1 else STRETCHED_ANCHORS, True)
     rows, columns = view.anchors.T
     pieces = np.zeros(
         (len(rows), 2), PIECE
@@ -129,16 +140,19 @@ def _pieces_at(foreground: Foreground, step: int) -> Array:
     _choose_marks(view.edges.codes, view.usable, view.anchors, pieces)
     pieces["centre"] = ((view.anchors[:, ::-1] + 0.5) * view.step + view.origin)[:, None]
     pieces["angle"] = np.pi * (view.edges.codes[rows, columns, None] % DIRECTIONS / DIRECTIONS + np.arange(2))
-    pieces["step"] = view.step[foreground.extent.argmax()]
-    pieces["extent"] = foreground.extent.max() / pieces["step"]
-    pieces["small"] = step < 0
+    pieces["step"] = view.step
+    pieces["extent"] = sides.max()
+    # A small model is sharpest at its own size, so it is sought at that size in every octave.
+    pieces["small"] = size < BASE_SIZE and view.step.mean() > OWN_SIZE
+    pieces["stretched"] = stretch != 1
     kinds = pieces["marks"] % KINDS  # The padding's is 0.
     crossing = ((kinds > 1) & (kinds < BLANK - 1)).sum(axis=2)
+    pieces["sure"] = np.ceil(np.maximum(SURE * pieces["count"], pieces["count"] - SURE_CROSSING * crossing))
     return pieces[(pieces["count"] >= MIN_MARKS) & (crossing >= MIN_CROSSING)]
 
 
 def _contour_at(foreground: Foreground, size: float) -> Array:
-    view = _view_of(foreground, size, CONTOUR_POINTS, False)
+    view = _view_of(foreground, foreground.fitted(size, ASPECT * size), CONTOUR_POINTS, False)
     rows, columns = view.anchors.T
     angles = np.pi * (view.edges.codes[rows, columns] % DIRECTIONS) / DIRECTIONS
     contour = np.zeros(1, CONTOUR)

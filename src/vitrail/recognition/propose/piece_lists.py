@@ -30,7 +30,6 @@ from vitrail.recognition.propose.candidates import ANGLE_SLACK, CANDIDATE, Candi
 from vitrail.recognition.query import Query
 
 MIN_LEAD = 8  # marks that a piece has, less those that it lacks
-SURE = 0.85  # of its label's marks: a piece that has them is listed however many others do
 KEPT = 40  # pieces for each model in each part
 LEAST_KEPT = 120  # the same in a whole picture
 PART = 16 * BATCH  # anchors
@@ -96,10 +95,11 @@ def list_pieces(query: Query) -> PieceLists:
 def _octaves_of(pieces: Array, limits: Limits, count: int) -> Array:
     zooms = 2.0 ** np.arange(count)
     sizes = pieces["extent"][:, None] * zooms
-    scales = zooms / pieces["step"][:, None]
+    scales = zooms / pieces["step"].mean(axis=1, keepdims=True)
     allowed = (sizes * SIZE_SLACK >= limits.min_size) & (sizes <= SIZE_SLACK * limits.max_size)
     allowed &= (scales * SIZE_SLACK >= limits.min_scale) & (scales <= SIZE_SLACK * limits.max_scale)
     allowed[:, 1:] &= ~pieces["small"][:, None]
+    allowed &= ~(limits.rigid & pieces["stretched"][:, None])
     octaves: Array = allowed @ (1 << np.arange(count))
     return octaves
 
@@ -119,9 +119,9 @@ def _lists_of(matches: Array, anchors: Anchors, edges: EdgeMap, known: ModelPiec
     zooms = 1 << anchors["octave"]
     nodes = piece_nodes(edges.points_of(anchors), RADIUS * zooms)
     normals = np.pi / DIRECTIONS * (edges.codes[anchors["row"], anchors["column"]] % DIRECTIONS)
-    similarity = zooms / labels["step"] * np.exp(1j * (normals - labels["angle"]))
-    shift = nodes["centre"] @ (1, 1j) - similarity * (labels["centre"] @ (1, 1j))
-    columns = np.column_stack([similarity, 1j * similarity, shift])
+    similarity = zooms * np.exp(1j * (normals - labels["angle"]))  # Points are complex numbers here.
+    linear = similarity[:, None] * (1, 1j) / labels["step"]
+    columns = np.column_stack([linear, nodes["centre"] @ (1, 1j) - (linear * labels["centre"]).sum(axis=1)])
     candidates = np.empty(len(matches), CANDIDATE)
     candidates["region"] = np.arange(len(matches))
     candidates["label"] = matches["label"]
@@ -146,7 +146,7 @@ def _matches(codes: Array, anchors: Anchors, known: ModelPieces, task: _Task, sc
             for label in range(known.starts[model], known.starts[model + 1]):
                 if task.octaves[label] & present:
                     piece = known.pieces[label]
-                    needed = min((piece["count"] + bars[model] + 1) // 2, _sure_count(piece))
+                    needed = min((piece["count"] + bars[model] + 1) // 2, piece["sure"])
                     _count_marks(piece["marks"], needed, scratch)
                     _note_passes(batch, piece, label, needed, task, scratch)
             if count + BATCH > len(matches):
@@ -158,7 +158,7 @@ def _matches(codes: Array, anchors: Anchors, known: ModelPieces, task: _Task, sc
                     matches[count]["label"] = scratch.labels[i]
                     matches[count]["model"] = model
                     matches[count]["lead"] = scratch.leads[i]
-                    matches[count]["sure"] = scratch.leads[i] + piece["count"] >= 2 * _sure_count(piece)
+                    matches[count]["sure"] = scratch.leads[i] + piece["count"] >= 2 * piece["sure"]
                     tallies[model, scratch.leads[i]] += 1
                     scratch.leads[i] = 0
                     count += 1
@@ -168,11 +168,6 @@ def _matches(codes: Array, anchors: Anchors, known: ModelPieces, task: _Task, sc
         matches[kept] = matches[i]
         kept += matches[i]["sure"] or matches[i]["lead"] >= bars[matches[i]["model"]]
     return matches[:kept]
-
-
-@inline
-def _sure_count(piece: Record) -> int:
-    return int(np.ceil(SURE * piece["count"]))
 
 
 @inline

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrail.core.arrays import Array
+from vitrail.core.arrays import Array, joined
 from vitrail.core.jit.decorators import kernel
 from vitrail.recognition.features.edges import EdgeMap
 from vitrail.recognition.features.sweep import Sweep, points_within, sweep_of
@@ -16,8 +16,12 @@ from vitrail.recognition.query import Query
 CHANCE = 0.42  # the share of a contour that can be fitted to clutter
 FIT_WEIGHT = 2.5  # log odds for each share beyond that, times the root of the number of points
 GRAPH_WEIGHT = 0.3  # of the score that the graph gave
-SURE = 5.0  # the score from which a pose is kept however many others there are
-PER_MODEL = 3  # poses that are kept at any rate, in each megapixel
+UPRIGHT = 0.95  # the cosine of a rotation that counts as none
+UPRIGHT_BONUS = 2.0  # log odds
+WORTH_TURNING = -1.0  # the score of a fit from which it is also tried upright
+MIN_FIT = -2.0  # the score of a fit under which a doubtful pose of regions is dropped
+SURE = 5.5  # the score from which a pose is kept however many others there are
+PER_MODEL = 4  # poses that are kept at any rate, in each megapixel
 PER_PICTURE = 80  # the same for all models together
 PER_PLACE = 16
 TURNS_PER_PLACE = 3  # of one model
@@ -36,10 +40,15 @@ class _Quota(NamedTuple):
 def best_fitted(query: Query, rough: Proposals, edges: EdgeMap) -> Proposals:
     """Fit each pose's whole contour, and keep the best of each model and of each place."""
     catalogue = query.catalogue
-    shares, counts = fit_contours(
-        rough, catalogue.pieces.contours, edges, query.pyramid, query.limits.rigid
-    ).T
-    rough["score"] = FIT_WEIGHT * (shares - CHANCE) * np.sqrt(counts) + GRAPH_WEIGHT * rough["score"]
+    rough["score"] *= GRAPH_WEIGHT
+    fits = _fit_scores(query, rough, edges)
+    # A ring or a frame fits at several rotations, and most objects stand upright.
+    upright = _stood_upright(
+        rough.compress((fits > WORTH_TURNING) & (_cosines(rough) < UPRIGHT)), catalogue.hulls
+    )
+    fits = np.r_[fits, _fit_scores(query, upright, edges)]
+    rough = joined([rough, upright])
+    rough["score"] += fits + UPRIGHT_BONUS * (_cosines(rough) >= UPRIGHT)
     order = np.flatnonzero(np.isfinite(rough["pose"]).all(axis=(1, 2)))
     rough = rough.take(order[np.argsort(-rough["score"][order], kind="stable")])
     points = posed(catalogue.hulls[:, ::6][rough["model"]], rough["pose"])
@@ -51,6 +60,42 @@ def best_fitted(query: Query, rough: Proposals, edges: EdgeMap) -> Proposals:
     sizes = 2 * np.sqrt(((points - centres[:, None]) ** 2).sum(axis=2).mean(axis=1))
     kept = _within_quota(rough, points, centres, sizes, sweep_of(centres), quota, len(catalogue.hulls))
     return rough.compress(kept)
+
+
+def with_contours(query: Query, proposals: Proposals, edges: EdgeMap) -> Array:
+    """Which of some poses have much of their model's contour in the scene. Letters of text seldom do."""
+    return _fit_scores(query, proposals.copy(), edges) >= MIN_FIT
+
+
+def _fit_scores(query: Query, proposals: Proposals, edges: EdgeMap) -> Array:
+    contours = query.catalogue.pieces.contours
+    shares, counts = fit_contours(proposals, contours, edges, query.pyramid, query.limits.rigid).T
+    scores: Array = FIT_WEIGHT * (shares - CHANCE) * np.sqrt(counts)
+    return scores
+
+
+def _rotations(proposals: Proposals) -> Array:
+    """In radians."""
+    pose = proposals["pose"]
+    angles: Array = np.arctan2(pose[:, 1, 0] - pose[:, 0, 1], pose[:, 0, 0] + pose[:, 1, 1])
+    return angles
+
+
+def _cosines(proposals: Proposals) -> Array:
+    cosines: Array = np.cos(_rotations(proposals))
+    return cosines
+
+
+def _stood_upright(proposals: Proposals, hulls: Array) -> Proposals:
+    """The poses with each model turned about its middle until it is upright, in place."""
+    angles = _rotations(proposals)
+    turns = np.array([[np.cos(angles), np.sin(angles)], [-np.sin(angles), np.cos(angles)]]).transpose(2, 0, 1)
+    middles = hulls.mean(axis=1)[proposals["model"], :, None]
+    linear = proposals["pose"][:, :2, :2]
+    proposals["pose"][:, :2, 2:] += linear @ (middles - turns @ middles)
+    proposals["pose"][:, :2, :2] = linear @ turns
+    proposals["count"] = 0
+    return proposals
 
 
 @kernel

@@ -14,6 +14,7 @@ from vitrail.recognition.propose.relaxation import SHARE_WEIGHT, Ranking
 
 MIN_COMPATIBILITY = 2.0  # of a link along which a group grows
 MIN_PROBABILITY = 0.01  # of a member
+MAX_DRIFT = 0.22  # by which a piece's frame may differ from the first of its group, relatively
 AXES_WEIGHT = 0.5  # of each of a member's axes in the fit of a pose, where its centre has 1
 ROUND_AXES_WEIGHT = 0.001
 MEMBER_MISS = 0.35  # radii by which a region may lie off the place that a pose gives its label
@@ -65,11 +66,24 @@ def grouped_proposals(
                     links.compatibility[link] >= MIN_COMPATIBILITY
                     and ranking.probability[other] >= MIN_PROBABILITY
                 )
-                if trusted and not used[other]:
+                if trusted and not used[other] and _may_join(candidates[seed], candidates[other], labels):
                     used[other] = True
                     _admit(proposal, other, candidates)
         _fit(proposal, candidates, labels, sums)
     return proposals[:count]
+
+
+@inline
+def _may_join(seed: Record, other: Record, labels: Nodes) -> bool:
+    """A group has one kind of node. Pieces must agree with the first, or they would chain round a ring."""
+    is_piece = labels[seed["label"]]["piece"]
+    difference = size = 0.0
+    for k in range(4):
+        difference += (seed["pose"][k // 2, k % 2] - other["pose"][k // 2, k % 2]) ** 2
+        size += seed["pose"][k // 2, k % 2] ** 2
+    return bool(
+        labels[other["label"]]["piece"] == is_piece and (not is_piece or difference < MAX_DRIFT**2 * size)
+    )
 
 
 def gather_members(

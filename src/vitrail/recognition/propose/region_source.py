@@ -11,7 +11,7 @@ from vitrail.recognition.features.outlines import OUTLINE, SAMPLES, Outlines, ou
 from vitrail.recognition.geometry import posed
 from vitrail.recognition.propose.candidates import Candidates, Effort
 from vitrail.recognition.propose.piece_lists import list_pieces
-from vitrail.recognition.propose.piece_poses import best_fitted
+from vitrail.recognition.propose.piece_poses import best_fitted, with_contours
 from vitrail.recognition.propose.poses import gather_members, grouped_proposals, lone_proposals
 from vitrail.recognition.propose.proposals import Proposals
 from vitrail.recognition.propose.relations import links_between, no_links
@@ -20,6 +20,7 @@ from vitrail.recognition.propose.scene_graph import find_outlines, list_labels, 
 from vitrail.recognition.query import Budget, Query
 
 POSES = Budget(180, -2.0, 2500)  # by their score
+SURE = 8.0  # the score from which a pose of regions is verified even if its contour does not fit
 THOROUGH = Effort(visits=64, max_cost=0.7, compared=200, kept=14)
 _CIRCLE = np.column_stack([wave(2 * np.pi * np.arange(SAMPLES) / SAMPLES) for wave in (np.cos, np.sin)])
 
@@ -103,6 +104,10 @@ def label_regions(query: Query, outlines: Outlines | None = None) -> LabelledGra
         candidates, ranking._replace(order=ranking.order[ranking.order < region_count]), links, labels, most
     )
     proposals = proposals[: method.poses or POSES.count(proposals["score"], query.pyramid)]
+    if pieces and not method.poses:
+        doubted = (np.arange(len(proposals)) >= POSES.least) & (proposals["score"] < SURE)
+        doubted[doubted] = ~with_contours(query, proposals.compress(doubted), pieces.edges)
+        proposals = proposals.compress(~doubted)
     if pieces:
         order = ranking.order[ranking.order >= region_count]
         rough = grouped_proposals(candidates, ranking._replace(order=order), links, labels, len(order))

@@ -16,6 +16,8 @@ REGIONS = Budget(0, 0.0, 12_000)
 QUICK = Effort(visits=6, max_cost=0.55, compared=16, kept=8)  # for every region
 CAREFUL = Effort(visits=20, max_cost=1.1, compared=40, kept=12)  # for those near a telling one
 SEEDS = Budget(0, 4.0, 25)  # by their best candidate's log_ratio
+MIN_CLARITY = 700.0  # contrast times square radius: a lesser speck is labelled only near a seed
+FEW = 500  # regions that are labelled at any rate
 NEARBY = 2.0  # radii of a telling region
 CHUNK = 700  # regions per task, at most
 
@@ -41,14 +43,21 @@ def find_outlines(query: Query) -> Array:
 
 def list_labels(query: Query, outlines: Outlines) -> Graph:
     """Describe the regions and list the labels that each may take, with more care near telling ones."""
-    regions, candidates = listed(query, outlines, QUICK)
+    clarity = outlines["contrast"] * outlines["radius"] ** 2
+    clear = clarity >= MIN_CLARITY
+    clear[np.argsort(-clarity)[:FEW]] = True
+    attributes = np.zeros(len(outlines), _RELATED)
+    (_, attributes[clear]), candidates = listed(query, outlines.compress(clear), QUICK)
+    candidates["region"] = np.flatnonzero(clear)[candidates["region"]]
     log_ratio = np.full(len(outlines), -np.inf, np.float32)
     np.maximum.at(log_ratio, candidates["region"], candidates["log_ratio"])
     again = near(outlines, np.argsort(-log_ratio)[: SEEDS.count(log_ratio, query.pyramid)], NEARBY)
-    better = listed(query, outlines.compress(again), CAREFUL).candidates
+    (_, attributes[again]), better = listed(query, outlines.compress(again), CAREFUL)
     better["region"] = np.flatnonzero(again)[better["region"]]
     candidates = joined([candidates.compress(~again[candidates["region"]]), better])
-    return Graph(regions, candidates.take(np.argsort(candidates["region"], kind="stable")))
+    return Graph(
+        Regions(outlines, attributes), candidates.take(np.argsort(candidates["region"], kind="stable"))
+    )
 
 
 def listed(query: Query, outlines: Outlines, effort: Effort) -> Graph:
