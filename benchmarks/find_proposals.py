@@ -24,7 +24,8 @@ from vitrail.recognition.pipeline import propose
 from vitrail.recognition.propose.proposals import bare_proposals
 from vitrail.recognition.propose.region_source import label_regions
 from vitrail.recognition.query import Query
-from vitrail.recognition.verify.refinement import REFINE, SCREEN, refine, unchecked
+from vitrail.recognition.verify import cascade
+from vitrail.recognition.verify.refinement import REFINE, SCREEN
 
 NEAR = 0.25  # overlap from which a pose is worth aligning
 CLEARLY_BETTER = 0.08  # correlation
@@ -145,9 +146,9 @@ def trials_of(data):
 
 
 def aligned(query, model, poses):
-    records = unchecked(bare_proposals(np.full(len(poses), model), poses))
+    records = bare_proposals(np.full(len(poses), model), np.reshape(poses, (-1, 3, 3)))
     for levels in SCREEN, REFINE:
-        refine(records, query.catalogue.templates, query.pyramid, levels)
+        records = cascade.aligned(query, records, levels)
     return records["pose"]
 
 
@@ -235,5 +236,27 @@ def recall(data):
     print_table(["Objects", "Proposed, %", "Poses", "ms"], rows)
 
 
+VARIANTS = {
+    "All": Method(),
+    "All, no relaxation": Method(relaxation=False),
+    "Regions": Method(pieces=False, copies=False),
+    "Regions, no relaxation": Method(pieces=False, copies=False, relaxation=False),
+    "Pieces": Method(regions=False, copies=False),
+    "Pieces, no relaxation": Method(regions=False, copies=False, relaxation=False),
+}
+
+
+def nodes(data):
+    """The percentage proposed by each variant, with the poses a picture in brackets."""
+
+    def rows():
+        for name in "icons", "pid", "parts", "logos", "signs hidden", "tick 40", "crop 16", "turned 24":
+            trials = list(trials_of(data)[name]())[:40]
+            results = (measured(trials, method) for method in VARIANTS.values())
+            yield name, *(f"{share:.1f} ({poses})" for share, poses, _ in results)
+
+    print_table(["Objects", *VARIANTS], rows())
+
+
 if __name__ == "__main__":
-    run({"recall": recall})
+    run({"recall": recall, "nodes": nodes})

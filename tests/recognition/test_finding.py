@@ -80,9 +80,7 @@ def test_a_bare_mark_on_a_busy_ground_as_bright_as_itself(shape, size, request):
 
 @pytest.mark.parametrize("light", [1.0, 0.25])
 @pytest.mark.parametrize("size", [48, 110])
-def test_colour_tells_copies_apart_unless_it_is_turned_off(size, light, request):
-    if (size, light) == (110, 0.25):
-        request.applymarker(pytest.mark.xfail(reason="without colour, some dim clutter passes verification"))
+def test_colour_tells_copies_apart_unless_it_is_turned_off(size, light):
     blue = icon(samples.BLUE)
     grey = icon((90, 90, 90))
     red = icon(samples.RED)

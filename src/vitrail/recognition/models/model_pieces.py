@@ -148,7 +148,7 @@ def _pieces_at(foreground: Foreground, size: float, stretch: float) -> Array:
     kinds = pieces["marks"] % KINDS  # The padding's is 0.
     crossing = ((kinds > 1) & (kinds < BLANK - 1)).sum(axis=2)
     pieces["sure"] = np.ceil(np.maximum(SURE * pieces["count"], pieces["count"] - SURE_CROSSING * crossing))
-    return pieces[(pieces["count"] >= MIN_MARKS) & (crossing >= MIN_CROSSING)]
+    return pieces.compress(((pieces["count"] >= MIN_MARKS) & (crossing >= MIN_CROSSING)).ravel())
 
 
 def _contour_at(foreground: Foreground, size: float) -> Array:
