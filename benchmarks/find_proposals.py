@@ -31,6 +31,7 @@ NEAR = 0.25  # overlap from which a pose is worth aligning
 CLEARLY_BETTER = 0.08  # correlation
 TELLING = 0.5  # correlation under which a rival says nothing of the rotation
 SAME_ROTATION = 15  # degrees
+NODE_TRIALS = 30  # pictures of each kind, in the table of nodes
 TICK = [(0, 500), (300, 900), (999, 100), (320, 620)]
 
 
@@ -125,6 +126,13 @@ def hidden(data, name, every=1):
         yield Trial(trial.library, picture, trial.truths, trial.picture)
 
 
+def shrunken(data, name, factor):
+    """A set's pictures at a smaller size."""
+    for trial in annotated(data, name):
+        picture = cv2.resize(trial.picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+        yield Trial(trial.library, picture, [Truth(model, factor * box) for model, box, _ in trial.truths])
+
+
 def trials_of(data):
     """Each row's name, and a function that makes its trials."""
     rows = {}
@@ -136,6 +144,7 @@ def trials_of(data):
         rows[f"{name} alone"] = lambda name=name, every=every: annotated(data, name, every, alone=True)
     for name, every in ("signs", 3), ("icons", 2), ("parts", 1):
         rows[f"{name} hidden"] = lambda name=name, every=every: hidden(data, name, every)
+    rows["icons small"] = lambda: shrunken(data, "icons", 0.65)
     for size in 40, 100:
         rows[f"tick {size}"] = lambda size=size: ticks(data, size)
     for side in 16, 24, 48, 96:
@@ -239,10 +248,11 @@ def recall(data):
 VARIANTS = {
     "All": Method(),
     "All, no relaxation": Method(relaxation=False),
+    "No islands, no copies": Method(islands=False, copies=False),
     "Regions": Method(pieces=False, copies=False),
     "Regions, no relaxation": Method(pieces=False, copies=False, relaxation=False),
-    "Pieces": Method(regions=False, copies=False),
-    "Pieces, no relaxation": Method(regions=False, copies=False, relaxation=False),
+    "Pieces": Method(regions=False, islands=False, copies=False),
+    "Pieces, no relaxation": Method(regions=False, islands=False, copies=False, relaxation=False),
 }
 
 
@@ -250,8 +260,8 @@ def nodes(data):
     """The percentage proposed by each variant, with the poses a picture in brackets."""
 
     def rows():
-        for name in "icons", "pid", "parts", "logos", "signs hidden", "tick 40", "crop 16", "turned 24":
-            trials = list(trials_of(data)[name]())[:40]
+        for name in "icons small", "pid", "parts", "logos", "signs hidden", "tick 40", "crop 16", "turned 24":
+            trials = list(trials_of(data)[name]())[:NODE_TRIALS]
             results = (measured(trials, method) for method in VARIANTS.values())
             yield name, *(f"{share:.1f} ({poses})" for share, poses, _ in results)
 

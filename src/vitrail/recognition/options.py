@@ -32,6 +32,7 @@ class Method:
     Attributes:
         regions: Take closed regions as nodes, as the paper does.
         pieces: Take pieces of contour as nodes, which need no closed outline.
+        islands: Beside pieces, try tiny icons on the small marks that stand alone on a flat background.
         copies: Also look for exact copies of the models, pixel for pixel.
         representations: How many points of high curvature to try on each scene region. None tries all.
         pattern: Compare the light within regions, beyond the paper's shape and colour.
@@ -40,7 +41,7 @@ class Method:
         squared: Use the paper's equation 8 as it is printed.
         verification: Check each pose on the pixels. Without it, the graph alone decides.
         second_look: Label each promising place again, in the frame that alignment found.
-        poses: How many poses to verify. None decides by the picture's size and their scores.
+        poses: How many poses of each kind of node to verify. None goes by the picture and their scores.
 
     >>> Method(relaxation=False).pruning
     True
@@ -48,6 +49,7 @@ class Method:
 
     regions: bool = True
     pieces: bool = True
+    islands: bool = True
     copies: bool = True
     representations: int | None = None
     pattern: bool = True

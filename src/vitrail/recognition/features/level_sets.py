@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from vitrail.core.arrays import Array, joined
-from vitrail.core.jit.decorators import Record, inline, kernel, vector_kernel
+from vitrail.core.jit.decorators import Record, Scalar, inline, kernel, vector_kernel
 from vitrail.core.parallel import ParallelMap, serially
 from vitrail.recognition.features.outlines import OUTLINE, Outlines, normalise, without_copies
 from vitrail.recognition.features.pyramid import Pyramid
@@ -28,6 +28,7 @@ SPARSE_LEVEL_STEP = 16  # the same in the first octave of a large picture, where
 SEED_GRADIENT = 5  # plane values per pixel at which a line is worth following
 MIN_CONTRAST = 3.5  # mean gradient along a line
 SEED_ROWS = 2  # rows between those searched for seeds
+RUN = 64  # pixels of a row that are passed over together if they hold no seed
 MIN_STEPS = 16
 MAX_STEPS = 900  # a longer line is found in a coarser octave
 MIN_LOBE_STEPS = 30
@@ -65,6 +66,8 @@ def level_sets(
     """The distinct level sets of log brightness and of two opponent colours, as outlines."""
     count = len(pyramid.layout[:octaves])
     first_colour = int(count > 1 and pyramid.megapixels > FULL_COLOUR)
+    if first_colour and not pyramid.has_colour:
+        first_colour = count
     planes = [
         (octave, channel, MIN_AREA if octave == first else MIN_COARSE_AREA)
         for channel, first in ((_BRIGHTNESS, 0), (_REDNESS, first_colour), (_BLUENESS, first_colour))
@@ -183,11 +186,24 @@ def _collect(
 def _rising_edges(values: Array, start: int, width: int, seeds: Array) -> int:
     """List the pixels of a row that are well above their left neighbour."""
     count = 0
-    for column in range(1, width):
-        here = np.uint64(start + column)
-        seeds[np.uint64(count)] = here
-        count += int(np.int64(values[here]) - np.int64(values[here - np.uint64(1)]) >= SEED_GRADIENT)
+    for first in range(start + 1, start + width, RUN):
+        length = min(RUN, start + width - first)
+        if length < RUN or _rises_in_run(values, first):
+            for column in range(length):
+                here = np.uint64(first + column)
+                seeds[np.uint64(count)] = here
+                count += int(np.int64(values[here]) - np.int64(values[here - np.uint64(1)]) >= SEED_GRADIENT)
     return count
+
+
+@inline
+def _rises_in_run(values: Array, first: int) -> bool:
+    """The same test for a whole run at once, so that blank paper costs almost nothing."""
+    rises: Scalar = False
+    for column in range(RUN):
+        here = np.uint64(first + column)
+        rises |= np.int16(np.int16(values[here]) - np.int16(values[here - np.uint64(1)])) >= SEED_GRADIENT
+    return bool(rises)
 
 
 @inline

@@ -28,7 +28,7 @@ from vitrail.recognition.models.foreground import Foreground
 BASE_SIZE = 27.0  # pixels of an octave: the side of a square as large as the foreground's box, at least
 STEPS = 5  # sizes an octave
 SMALL_STEPS = 2  # further sizes below that, for the first octave
-TINY_STEPS = 7  # the same for a model that may be a tiny icon
+TINY_STEPS = 8  # the same for a model that may be a tiny icon
 SMALL_MODEL = 48  # pixels: its own size, at most
 OWN_SIZE = 1.15  # model pixels per pixel of a view that still shows it at about its own size
 ASPECT = 4.0  # times the size that the longer side may be
@@ -36,6 +36,8 @@ MIN_BREADTH = 6  # pixels: a thinner view is only a line
 ANCHORS = 12  # per size
 STRETCHED_ANCHORS = 8  # per size, in a view that is wider or else taller: slanted, or drawn to fit a gap
 STRETCH = 1.35  # times
+MIN_APART = 1.1  # pixels between two anchors
+CENTRAL = 14.0  # pixels from the middle, at which an anchor is worth half: its samples miss the far side
 MARK_COUNT = 48  # per piece
 MAX_BLANKS = 10
 MIN_MARKS = 16
@@ -45,7 +47,7 @@ SURE_CROSSING = 0.4  # the share of the crossing ones that a sure match may lack
 MIN_STEADINESS = 0.5  # the share of slightly wrong frames in which a mark must hold
 MARGIN = 4  # pixels of background around a view
 CONTOUR_POINTS = 64
-CONTOUR_SIZES = (14, 20, 28, 40, 56)
+CONTOUR_SIZES = (10, 14, 20, 28, 40, 56)
 
 PIECE = np.dtype(
     [
@@ -103,10 +105,14 @@ def labels_of_pieces(known: ModelPieces) -> Nodes:
     return labels
 
 
+def may_be_tiny(foreground: Foreground) -> bool:
+    """Whether a model is plain or small enough to be known at ten pixels."""
+    return bool(foreground.one_colour or foreground.extent.max() <= SMALL_MODEL)
+
+
 def model_pieces_of(foreground: Foreground) -> ModelPieces:
     """The pieces of one model."""
-    may_be_tiny = foreground.one_colour or foreground.extent.max() <= SMALL_MODEL
-    steps = range(-TINY_STEPS if may_be_tiny else -SMALL_STEPS, STEPS)
+    steps = range(-TINY_STEPS if may_be_tiny(foreground) else -SMALL_STEPS, STEPS)
     views = [(step, 1.0) for step in steps] + [
         (step, STRETCH if step % 2 else 1 / STRETCH) for step in steps if step >= -SMALL_STEPS
     ]
@@ -137,7 +143,7 @@ def _pieces_at(foreground: Foreground, size: float, stretch: float) -> Array:
     pieces = np.zeros(
         (len(rows), 2), PIECE
     )  # An edge has no polarity, so each is also known turned half round.
-    _choose_marks(view.edges.codes, view.usable, view.anchors, pieces)
+    _choose_marks(view.edges.codes, view.usable, view.anchors, pieces, *np.zeros((2, SAMPLES), np.int32))
     pieces["centre"] = ((view.anchors[:, ::-1] + 0.5) * view.step + view.origin)[:, None]
     pieces["angle"] = np.pi * (view.edges.codes[rows, columns, None] % DIRECTIONS / DIRECTIONS + np.arange(2))
     pieces["step"] = view.step
@@ -187,7 +193,7 @@ def _spread(anchors: Array, usable: Array, middle: Array, most: int, central: bo
     for i, anchor in enumerate(anchors):
         distance = np.hypot(anchor["column"] - middle[0], anchor["row"] - middle[1])
         worth[i] = anchor["strength"] * (usable[anchor["row"], anchor["column"]] > 0)
-        worth[i] /= 1 + central * (distance / 14) ** 4
+        worth[i] /= 1 + central * (distance / CENTRAL) ** 4
         room[i] = 1e3
     chosen = np.empty((most, 2), np.int64)
     for count in range(most):
@@ -203,7 +209,7 @@ def _spread(anchors: Array, usable: Array, middle: Array, most: int, central: bo
         chosen[count, 1] = anchors[best]["column"]
         for i, anchor in enumerate(anchors):
             distance = np.hypot(anchor["row"] - chosen[count, 0], anchor["column"] - chosen[count, 1])
-            room[i] = min(room[i], max(distance - 1.1, 0.0))
+            room[i] = min(room[i], max(distance - MIN_APART, 0.0))
     return chosen
 
 
@@ -214,10 +220,10 @@ _SHAKEN = POINTS[:, None] * _FACTORS + _SHIFTS
 
 
 @kernel
-def _choose_marks(codes: Array, usable: Array, anchors: Array, pieces: Array) -> None:
+def _choose_marks(
+    codes: Array, usable: Array, anchors: Array, pieces: Array, kinds: Array, worth: Array
+) -> None:
     """Give each anchor's two pieces the marks that hold in the most frames, and that clutter seldom has."""
-    worth = np.empty(SAMPLES)
-    kinds = np.empty(SAMPLES, np.int64)
     for index in range(len(anchors)):
         for sample in range(SAMPLES):
             kinds[sample], worth[sample] = _mark_at(
@@ -227,7 +233,7 @@ def _choose_marks(codes: Array, usable: Array, anchors: Array, pieces: Array) ->
 
 
 @inline
-def _mark_at(codes: Array, usable: Array, row: int, column: int, sample: int) -> tuple[Scalar, float]:
+def _mark_at(codes: Array, usable: Array, row: int, column: int, sample: int) -> tuple[Scalar, int]:
     """The kind of mark that a sample has, and what it is worth: 0 if it is unfit."""
     own = np.int64(codes[row, column])
     normal = _NORMALS[own % DIRECTIONS]
@@ -235,11 +241,11 @@ def _mark_at(codes: Array, usable: Array, row: int, column: int, sample: int) ->
     y = row + round(place.imag)
     x = column + round(place.real)
     if not usable[y, x]:
-        return 0, 0.0
+        return 0, 0
     code = np.int64(codes[y, x])
     is_blank = code // DIRECTIONS + FAINTER < own // DIRECTIONS or code < DIRECTIONS
     if is_blank and usable[y, x] < 2:
-        return 0, 0.0
+        return 0, 0
     kind = BLANK if is_blank else (code - own + sample % 2) % DIRECTIONS // 2
     held: Scalar = 0
     for shaken in _SHAKEN[sample]:
@@ -252,13 +258,14 @@ def _mark_at(codes: Array, usable: Array, row: int, column: int, sample: int) ->
             held += fainter < FAINTER and (code - own - 2 * kind + TOLERANCE) % DIRECTIONS <= 2 * TOLERANCE
     steadiness = held / len(_SHIFTS)
     if steadiness < MIN_STEADINESS:
-        return 0, 0.0
+        return 0, 0
     # Any edge goes on straight for a while, so to say so tells little.
     straight_on = kind in (BLANK - 1, 0, 1) and abs(POINTS[sample].real) < 2
-    return kind, steadiness * (0.5 if straight_on else 1.0)
+    return kind, int(_FULL_WORTH * steadiness * (0.5 if straight_on else 1.0))
 
 
 _NORMALS = np.exp(1j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)
+_FULL_WORTH = 1 << 16  # Whole numbers let the search for the best vectorise.
 _APART = np.array(1 - 0.3 * np.exp(-(np.abs(POINTS[:, None] - POINTS) ** 2) / 12), np.float32)
 
 
@@ -268,18 +275,17 @@ def _take_marks(kinds: Array, worth: Array, piece: Record, reverse: Record) -> N
     count = blanks = 0
     for slot in range(MARK_COUNT):
         piece["marks"][slot] = reverse["marks"][slot] = NEVER
-        best = 0
-        highest = 0.0
+        highest = 0
         for sample in range(SAMPLES):
-            if worth[sample] > highest and (kinds[sample] != BLANK or blanks < MAX_BLANKS):
-                best = sample
-                highest = worth[sample]
-        if highest > 0:
+            allowed = (kinds[sample] != BLANK) | (blanks < MAX_BLANKS)
+            highest = max(highest, worth[sample] * allowed * SAMPLES + sample)
+        best = highest % SAMPLES
+        if highest >= SAMPLES:
             piece["marks"][slot] = best * KINDS + kinds[best]
             reverse["marks"][slot] = (SAMPLES - 1 - best) * KINDS + kinds[best]
             count += 1
             blanks += kinds[best] == BLANK
             worth[best] = 0
             for sample in range(SAMPLES):
-                worth[sample] *= _APART[best, sample]
+                worth[sample] = np.float32(worth[sample]) * _APART[best, sample]
     piece["count"] = reverse["count"] = count

@@ -42,6 +42,13 @@ CUT_SHARE = 0.2  # of the box that a region must fill to be worth knowing in par
 CUT_DEPTH = 0.24  # of the box
 PATTERNED = 12.0  # grey levels: the norm above which an interior can be told by its pattern alone
 
+# The terms of a label's log prior.
+SHAPE_DETAIL_WEIGHT = 0.9
+PATTERN_DETAIL_WEIGHT = 1.4
+SHARE_WEIGHT = 1.2
+CUT_COST = 2.0
+UNKNOWN_SURROUND_COST = 3.0
+
 FACTS = np.dtype(
     [
         ("model", "i4"),
@@ -184,12 +191,12 @@ def _appraise(outlines: Outlines, attributes: Array, facts: Array) -> None:
     pattern_detail = 1 - surrounded * (pattern[:, :, 0] @ plain) ** 2 / (plain @ plain)
     facts["round"] = (shape_detail < 0.003) & ((pattern[:, :, 1:] ** 2).sum(axis=(1, 2)) < 0.04)
     facts["bias"] = (
-        0.9 * np.log(shape_detail + 0.01)
-        + 1.4 * np.log(pattern_detail + 0.05)
-        + 1.2 * np.log(facts["share"])
+        SHAPE_DETAIL_WEIGHT * np.log(shape_detail + 0.01)
+        + PATTERN_DETAIL_WEIGHT * np.log(pattern_detail + 0.05)
+        + SHARE_WEIGHT * np.log(facts["share"])
         + np.log(outlines["contrast"])
-        - 2 * facts["cut"]
-        - 3 * (facts["open"] & surrounded)
+        - CUT_COST * facts["cut"]
+        - UNKNOWN_SURROUND_COST * (facts["open"] & surrounded)
     )
 
 

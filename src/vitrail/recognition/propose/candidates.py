@@ -35,6 +35,20 @@ CLEAR_SIZE = 28.0  # pixels: a smaller object is likelier to be clutter
 RARE_RADIUS = 30.0  # pixels: up to here, the larger a region, the fewer there are like it
 STRUCK = 6  # representations on either side of a chosen one that are no ties
 
+# The terms of a candidate's log likelihood ratio. They only rank poses for verification.
+SHAPE_WEIGHT = 3.2  # of the log error: a Gaussian of unknown width in n dimensions gives n / 2
+PATTERN_WEIGHT = 4.0
+STRETCH_COST = 12.0
+UPRIGHT_WEIGHT = 8.0  # of the rotation's cosine, from UPRIGHT_FROM on
+UPRIGHT_FROM = 0.7
+RADIUS_WEIGHT = 1.4  # of the log radius
+ROUGHNESS_WEIGHT = 1.5  # of the log roughness: a smooth blob fits many labels by chance
+SMOOTH = 0.002
+PRIOR = -7.5
+SMALL_COST = 5.0  # of the log of CLEAR_SIZE over a smaller object's size
+COLOUR_WEIGHT = 3.5  # of the cosine between two steps in colour
+ANY_COLOUR_WEIGHT = 0.8  # the same for a mark of one colour
+
 CANDIDATE = np.dtype(
     [
         ("region", "i4"),
@@ -84,7 +98,9 @@ def _label_lists(
         outline = regions.outlines[region]
         seen = regions.attributes[region]
         rarity = (
-            1.4 * np.log(min(outline["radius"], RARE_RADIUS)) + 1.5 * np.log(seen["roughness"] + 0.002) - 7.5
+            PRIOR
+            + RADIUS_WEIGHT * np.log(min(outline["radius"], RARE_RADIUS))
+            + ROUGHNESS_WEIGHT * np.log(seen["roughness"] + SMOOTH)
         )
         for label in shortlist[region]:
             if label < 0:
@@ -111,9 +127,15 @@ def _label_lists(
             best = _rate_representations(outline, shape, rules, found)
             if not best < np.inf:
                 continue
-            common = rarity + facts["bias"] - (5 * np.log(CLEAR_SIZE / size) if size < CLEAR_SIZE else 0.0)
+            common = (
+                rarity
+                + facts["bias"]
+                - (SMALL_COST * np.log(CLEAR_SIZE / size) if size < CLEAR_SIZE else 0.0)
+            )
             if rules.limits.colour:
-                common += (0.8 if facts["any_colour"] else 3.5) * (_colour_agreement(seen, known, facts) - 1)
+                common += (ANY_COLOUR_WEIGHT if facts["any_colour"] else COLOUR_WEIGHT) * (
+                    _colour_agreement(seen, known, facts) - 1
+                )
             trial["region"] = region
             trial["label"] = label
             for _ in range(1 if facts["round"] else TIES):
@@ -141,13 +163,17 @@ def _least_error(found: Record) -> Scalar:
 def _log_ratio(found: Record, k: int, pose: Array) -> Scalar:
     """What a representation's errors and pose add to the log likelihood.
 
-    The errors' densities are Gaussian with an unknown width, which gives these logarithms. The weights
-    here and in the terms around the call are rounded from a logistic fit; see docs/architecture.md.
+    The errors' densities are Gaussian with an unknown width, which gives these logarithms.
     """
     stretch, upright = stretch_and_upright(pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1])
     shape = found["shape_error"][k] + SHAPE_NOISE
     pattern = 1 + PATTERN_NOISE - found["correlation"][k]
-    return -3.2 * np.log(shape) - 4 * np.log(pattern) - 12 * stretch + 8 * max(0.0, upright - 0.7)
+    return (
+        -SHAPE_WEIGHT * np.log(shape)
+        - PATTERN_WEIGHT * np.log(pattern)
+        - STRETCH_COST * stretch
+        + UPRIGHT_WEIGHT * max(0.0, upright - UPRIGHT_FROM)
+    )
 
 
 @inline
@@ -171,7 +197,7 @@ def _rate_representations(outline: Record, shape: Record, rules: _Rules, found: 
         stretch = (wider * wider + sheared * sheared) / size
         upright = along / root(size)
         unlike = 1 + PATTERN_NOISE - load(found["correlation"], k)
-        misfit = (error + SHAPE_NOISE) * unlike * unlike * (1 + 12 * stretch) * (2.5 - upright)
+        misfit = (error + SHAPE_NOISE) * unlike * unlike * (1 + STRETCH_COST * stretch) * (2.5 - upright)
         misfit = if_less(error, MAX_SHAPE_ERROR, misfit, np.inf)
         misfit = if_less(stretch, max_stretch**2, misfit, np.inf)
         misfit = if_less(rules.limits.min_cosine - ANGLE_SLACK, upright, misfit, np.inf)

@@ -13,6 +13,7 @@ from vitrail.recognition.propose.proposals import Proposals, Source, bare_propos
 from vitrail.recognition.query import Query
 
 SCORE = 12.0  # log odds
+BATCH = 4096  # copies
 MIN_APART = 8  # pixels between two copies of one model: the side of the smallest object
 
 
@@ -23,9 +24,14 @@ def exact_copies(query: Query) -> Proposals:
         len(known.entries) and query.method.copies and query.limits.min_scale <= 1 <= query.limits.max_scale
     ):
         return bare_proposals([], np.zeros((0, 3, 3)))
-    found = _copies(
-        query.pyramid.octave(0).view(np.uint32)[..., 0].reshape(-1), int(query.pyramid.layout[0, 1]), known
-    )
+    pixels = query.pyramid.octave(0).view(np.uint32).ravel()
+    batches = []
+    start = 0
+    while start >= 0:
+        found = np.empty((BATCH + len(known.entries), 3), np.int64)
+        count, start = _copies(pixels, int(query.pyramid.layout[0, 1]), start, known, found)
+        batches.append(found[:count])
+    found = np.concatenate(batches)
     cells = np.column_stack(
         [found[:, 0], found[:, 1:] // MIN_APART]
     )  # A straight edge matches all along itself.
@@ -37,23 +43,22 @@ def exact_copies(query: Query) -> Proposals:
 
 
 @kernel
-def _copies(pixels: Array, width: int, known: Fingerprints) -> Array:
-    """Rows of model, x and y."""
-    found = np.empty((64, 3), np.int64)
+def _copies(pixels: Array, width: int, start: int, known: Fingerprints, found: Array) -> tuple[int, int]:
+    """List a batch of copies as model, x and y. Returns their number, and the pixel to go on from or -1."""
     count = 0
-    start = _next_keyed(pixels, width, 0, known.starts)
-    while start >= 0:
+    while count < BATCH:
+        start = _next_keyed(pixels, width, start, known.starts)
+        if start < 0:
+            break
         key = key_of(pixels[start], pixels[start + 1], pixels[start + width])
-        for entry in known.entries[known.starts[key] : known.starts[key + 1]]:
-            if _is_copy(pixels, width, start, entry):
-                if count == len(found):
-                    found = np.concatenate((found, found))
-                found[count, 0] = entry["model"]
-                found[count, 1] = start % width - entry["origin"][0]
-                found[count, 2] = start // width - entry["origin"][1]
-                count += 1
-        start = _next_keyed(pixels, width, start + 1, known.starts)
-    return found[:count]
+        for index in range(known.starts[key], known.starts[key + 1]):
+            entry = known.entries[index]
+            found[count, 0] = entry["model"]
+            found[count, 1] = start % width - entry["origin"][0]
+            found[count, 2] = start // width - entry["origin"][1]
+            count += _is_copy(pixels, width, start, entry)
+        start += 1
+    return count, start
 
 
 @inline

@@ -39,7 +39,7 @@ EVEN_LEAD = 12  # at which a piece is as likely to be clutter
 
 _DIGITS = 6  # of a binary counter
 _MATCH = np.dtype(
-    [("anchor", "i4"), ("label", "i4"), ("model", "i4"), ("lead", "i4"), ("sure", "?")], align=True
+    [("anchor", "i4"), ("label", "i4"), ("model", "i4"), ("lead", "i4"), ("sure", "i4")], align=True
 )
 _LOWEST_BIT = np.zeros(67, np.int64)  # by a power of two's remainder
 _LOWEST_BIT[[pow(2, bit, 67) for bit in range(64)]] = np.arange(64)
@@ -60,6 +60,9 @@ class _Scratch(NamedTuple):
     words: Array  # the same as uint64
     leads: Array  # (BATCH,): the best so far, for one model
     labels: Array
+    bars: Array  # (models,): the least lead that is still listed
+    tallies: Array  # (models, leads): of the pieces that were
+    matches: Array  # of one batch
 
 
 class _Task(NamedTuple):
@@ -81,12 +84,22 @@ def list_pieces(query: Query) -> PieceLists:
     anchors = anchors.compress(sought >> anchors["octave"] & 1)
     parts = np.array_split(np.arange(len(anchors)), len(anchors) // PART + 1)
     kept = max(KEPT, LEAST_KEPT // len(parts))
-    task = _Task(offsets_for(edges.codes.shape[1]), octaves, query.limits.min_cosine - ANGLE_SLACK, kept)
+    codes = edges.codes.ravel()
+    stride = edges.codes.shape[1]
+    task = _Task(offsets_for(stride), octaves, query.limits.min_cosine - ANGLE_SLACK, kept)
 
     def matches_in(part: Array) -> Array:
-        matches = _matches(edges.codes, anchors.take(part), known, task, _scratch())
-        matches["anchor"] = part[matches["anchor"]]
-        return matches
+        """Each model's bar rises as soon as enough pieces have passed it, so few are looked at singly."""
+        scratch = _scratch(len(known.contours))
+        found = [np.zeros(0, _MATCH)]
+        for first in range(0, len(part), BATCH):
+            count = _match_batch(
+                codes, stride, anchors.take(part[first : first + BATCH]), known, task, scratch
+            )
+            found.append(scratch.matches[:count].copy())
+            found[-1]["anchor"] += part[first]
+        matches = joined(found)
+        return matches.compress((matches["sure"] > 0) | (matches["lead"] >= scratch.bars[matches["model"]]))
 
     matches = joined(query.parallel_map(matches_in, parts))
     return _lists_of(matches, anchors.take(matches["anchor"]), edges, known)
@@ -104,12 +117,19 @@ def _octaves_of(pieces: Array, limits: Limits, count: int) -> Array:
     return octaves
 
 
-def _scratch() -> _Scratch:
+def _scratch(models: int) -> _Scratch:
     marks = aligned(1, MARKS)
     counter = np.zeros((_DIGITS + 1, WIDTH), np.float32)
-    leads, labels = np.zeros((2, BATCH), np.int32)
     return _Scratch(
-        marks, marks["bits"][0].view(np.float32).ravel(), counter, counter.view(np.uint64), leads, labels
+        marks=marks,
+        rows=marks["bits"][0].view(np.float32).ravel(),
+        counter=counter,
+        words=counter.view(np.uint64),
+        leads=np.zeros(BATCH, np.int32),
+        labels=np.zeros(BATCH, np.int32),
+        bars=np.full(models, MIN_LEAD),
+        tallies=np.zeros((models, MARK_COUNT + 1), np.int64),
+        matches=np.empty(models * BATCH, _MATCH),
     )
 
 
@@ -131,43 +151,34 @@ def _lists_of(matches: Array, anchors: Anchors, edges: EdgeMap, known: ModelPiec
 
 
 @kernel
-def _matches(codes: Array, anchors: Anchors, known: ModelPieces, task: _Task, scratch: _Scratch) -> Array:
-    """Each model's bar rises as soon as enough pieces have passed it, so few are ever looked at singly."""
-    models = len(known.starts) - 1
-    bars = np.full(models, MIN_LEAD)
-    tallies = np.zeros((models, MARK_COUNT + 1), np.int64)  # of the leads that were listed
-    matches = np.empty(4 * BATCH, _MATCH)
+def _match_batch(
+    codes: Array, stride: int, batch: Anchors, known: ModelPieces, task: _Task, scratch: _Scratch
+) -> int:
+    """List each anchor's best label of each model, if it passes that model's bar. Returns how many do."""
+    read_marks(codes, stride, task.offsets, batch, scratch.marks[0])
+    present = (2 << batch[-1]["octave"]) - (1 << batch[0]["octave"])
     count = 0
-    for first in range(0, len(anchors), BATCH):
-        batch = anchors[first : first + BATCH]
-        read_marks(codes.reshape(-1), codes.shape[1], task.offsets, batch, scratch.marks[0])
-        present = (2 << batch[-1]["octave"]) - (1 << batch[0]["octave"])
-        for model in range(models):
-            for label in range(known.starts[model], known.starts[model + 1]):
-                if task.octaves[label] & present:
-                    piece = known.pieces[label]
-                    needed = min((piece["count"] + bars[model] + 1) // 2, piece["sure"])
-                    _count_marks(piece["marks"], needed, scratch)
-                    _note_passes(batch, piece, label, needed, task, scratch)
-            if count + BATCH > len(matches):
-                matches = np.concatenate((matches, matches))
-            for i in range(len(batch)):
-                if scratch.leads[i]:
-                    piece = known.pieces[scratch.labels[i]]
-                    matches[count]["anchor"] = first + i
-                    matches[count]["label"] = scratch.labels[i]
-                    matches[count]["model"] = model
-                    matches[count]["lead"] = scratch.leads[i]
-                    matches[count]["sure"] = scratch.leads[i] + piece["count"] >= 2 * piece["sure"]
-                    tallies[model, scratch.leads[i]] += 1
-                    scratch.leads[i] = 0
-                    count += 1
-            bars[model] = _bar_for(tallies[model], task.kept)
-    kept = 0
-    for i in range(count):
-        matches[kept] = matches[i]
-        kept += matches[i]["sure"] or matches[i]["lead"] >= bars[matches[i]["model"]]
-    return matches[:kept]
+    for model in range(len(scratch.bars)):
+        for label in range(known.starts[model], known.starts[model + 1]):
+            if task.octaves[label] & present:
+                piece = known.pieces[label]
+                needed = min((piece["count"] + scratch.bars[model] + 1) // 2, piece["sure"])
+                _count_marks(piece["marks"], needed, scratch)
+                _note_passes(batch, piece, label, needed, task, scratch)
+        for i in range(len(batch)):
+            if scratch.leads[i]:
+                piece = known.pieces[scratch.labels[i]]
+                match = scratch.matches[count]
+                match["anchor"] = i
+                match["label"] = scratch.labels[i]
+                match["model"] = model
+                match["lead"] = scratch.leads[i]
+                match["sure"] = scratch.leads[i] + piece["count"] >= 2 * piece["sure"]
+                scratch.tallies[model, scratch.leads[i]] += 1
+                scratch.leads[i] = 0
+                count += 1
+        scratch.bars[model] = _bar_for(scratch.tallies[model], task.kept)
+    return count
 
 
 @inline

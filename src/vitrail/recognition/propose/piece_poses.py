@@ -41,12 +41,12 @@ def best_fitted(query: Query, rough: Proposals, edges: EdgeMap) -> Proposals:
     """Fit each pose's whole contour, and keep the best of each model and of each place."""
     catalogue = query.catalogue
     rough["score"] *= GRAPH_WEIGHT
-    fits = _fit_scores(query, rough, edges)
+    fits = fit_scores(query, rough, edges)
     # A ring or a frame fits at several rotations, and most objects stand upright.
     upright = _stood_upright(
         rough.compress((fits > WORTH_TURNING) & (_cosines(rough) < UPRIGHT)), catalogue.hulls
     )
-    fits = np.r_[fits, _fit_scores(query, upright, edges)]
+    fits = np.r_[fits, fit_scores(query, upright, edges)]
     rough = joined([rough, upright])
     rough["score"] += fits + UPRIGHT_BONUS * (_cosines(rough) >= UPRIGHT)
     order = np.flatnonzero(np.isfinite(rough["pose"]).all(axis=(1, 2)))
@@ -64,10 +64,11 @@ def best_fitted(query: Query, rough: Proposals, edges: EdgeMap) -> Proposals:
 
 def with_contours(query: Query, proposals: Proposals, edges: EdgeMap) -> Array:
     """Which of some poses have much of their model's contour in the scene. Letters of text seldom do."""
-    return _fit_scores(query, proposals.copy(), edges) >= MIN_FIT
+    return fit_scores(query, proposals.copy(), edges) >= MIN_FIT
 
 
-def _fit_scores(query: Query, proposals: Proposals, edges: EdgeMap) -> Array:
+def fit_scores(query: Query, proposals: Proposals, edges: EdgeMap) -> Array:
+    """Fit whole contours in place, and say how well, about as log odds."""
     contours = query.catalogue.pieces.contours
     shares, counts = fit_contours(proposals, contours, edges, query.pyramid, query.limits.rigid).T
     scores: Array = FIT_WEIGHT * (shares - CHANCE) * np.sqrt(counts)

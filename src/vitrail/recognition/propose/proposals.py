@@ -18,6 +18,7 @@ class Source(IntEnum):
     REGIONS = 1
     PIECES = 2  # of contour
     COPIES = 3  # pixel for pixel
+    ISLANDS = 4  # tiny marks on a flat background
 
 
 PROPOSAL = np.dtype(

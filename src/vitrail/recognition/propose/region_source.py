@@ -1,4 +1,4 @@
-"""The paper's source of poses: regions take labels, neighbours relax them, and groups give poses."""
+"""The paper's source of poses: nodes take labels, neighbours relax them, and groups give poses."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,17 @@ import numpy as np
 
 from vitrail.core.arrays import Array, joined
 from vitrail.recognition.features.descriptors import Regions
+from vitrail.recognition.features.edges import EdgeMap
 from vitrail.recognition.features.nodes import Nodes, region_nodes
 from vitrail.recognition.features.outlines import OUTLINE, SAMPLES, Outlines, outline_of, polygons_of
 from vitrail.recognition.geometry import posed
 from vitrail.recognition.propose.candidates import Candidates, Effort
-from vitrail.recognition.propose.piece_lists import list_pieces
+from vitrail.recognition.propose.islands import island_proposals
+from vitrail.recognition.propose.piece_lists import PieceLists, list_pieces
 from vitrail.recognition.propose.piece_poses import best_fitted, with_contours
 from vitrail.recognition.propose.poses import gather_members, grouped_proposals, lone_proposals
 from vitrail.recognition.propose.proposals import Proposals
-from vitrail.recognition.propose.relations import links_between, no_links
+from vitrail.recognition.propose.relations import Links, links_between, no_links
 from vitrail.recognition.propose.relaxation import Ranking, label_scene
 from vitrail.recognition.propose.scene_graph import find_outlines, list_labels, listed
 from vitrail.recognition.query import Budget, Query
@@ -87,29 +89,53 @@ def label_regions(query: Query, outlines: Outlines | None = None) -> LabelledGra
         outlines = find_outlines(query) if method.regions else np.zeros(0, OUTLINE)
     regions, candidates = list_labels(query, outlines)
     nodes = region_nodes(*regions)
-    region_count = len(candidates)
     if pieces:
-        candidates = joined([candidates, pieces.candidates])
-        candidates["region"][region_count:] += len(nodes)
-        candidates["label"][region_count:] += len(query.catalogue.regions.facts)
-        nodes = joined([nodes, pieces.nodes])
+        nodes, candidates = _with_pieces(query, nodes, candidates, pieces)
     links = (
         links_between(candidates, nodes, labels, query.parallel_map)
         if method.relaxation
         else no_links(candidates)
     )
     ranking = label_scene(candidates, links, labels, method)
-    most = int(method.poses or POSES.most(query.pyramid))
-    proposals = grouped_proposals(
-        candidates, ranking._replace(order=ranking.order[ranking.order < region_count]), links, labels, most
-    )
-    proposals = proposals[: method.poses or POSES.count(proposals["score"], query.pyramid)]
-    if pieces and not method.poses:
-        doubted = (np.arange(len(proposals)) >= POSES.least) & (proposals["score"] < SURE)
-        doubted[doubted] = ~with_contours(query, proposals.compress(doubted), pieces.edges)
-        proposals = proposals.compress(~doubted)
+    proposals = _poses_of_regions(query, candidates, ranking, links)
     if pieces:
-        order = ranking.order[ranking.order >= region_count]
-        rough = grouped_proposals(candidates, ranking._replace(order=order), links, labels, len(order))
-        proposals = joined([proposals, best_fitted(query, rough, pieces.edges)])
+        others = _poses_of_pieces(query, candidates, ranking, links, pieces.edges)
+        proposals = joined([_without_doubtful(query, proposals, pieces.edges), others])
     return LabelledGraph(query, regions, nodes, candidates, ranking, proposals)
+
+
+def _with_pieces(
+    query: Query, nodes: Nodes, candidates: Candidates, pieces: PieceLists
+) -> tuple[Nodes, Candidates]:
+    added = pieces.candidates.copy()
+    added["region"] += len(nodes)
+    added["label"] += len(query.catalogue.regions.facts)
+    return joined([nodes, pieces.nodes]), joined([candidates, added])
+
+
+def _groups(
+    query: Query, candidates: Candidates, ranking: Ranking, links: Links, of_pieces: bool, most: int
+) -> Proposals:
+    labels = query.catalogue.labels
+    order = ranking.order[labels["piece"][candidates["label"][ranking.order]] == of_pieces]
+    return grouped_proposals(candidates, ranking._replace(order=order), links, labels, most)
+
+
+def _poses_of_regions(query: Query, candidates: Candidates, ranking: Ranking, links: Links) -> Proposals:
+    asked = query.method.poses
+    proposals = _groups(query, candidates, ranking, links, False, int(asked or POSES.most(query.pyramid)))
+    return proposals[: asked or POSES.count(proposals["score"], query.pyramid)]
+
+
+def _poses_of_pieces(
+    query: Query, candidates: Candidates, ranking: Ranking, links: Links, edges: EdgeMap
+) -> Proposals:
+    rough = _groups(query, candidates, ranking, links, True, len(candidates))
+    return best_fitted(query, joined([rough, island_proposals(query, edges)]), edges)[: query.method.poses]
+
+
+def _without_doubtful(query: Query, proposals: Proposals, edges: EdgeMap) -> Proposals:
+    """Drop the weaker poses of regions whose contour does not fit."""
+    doubted = (np.arange(len(proposals)) >= (query.method.poses or POSES.least)) & (proposals["score"] < SURE)
+    doubted[doubted] = ~with_contours(query, proposals.compress(doubted), edges)
+    return proposals.compress(~doubted)
