@@ -21,7 +21,7 @@ from vitrail.recognition.verify import cascade
 from vitrail.recognition.verify.comparison import OVERVIEWS
 from vitrail.recognition.verify.network import Weights
 from vitrail.recognition.verify.refinement import REFINE, SCREEN
-from vitrail.recognition.verify.scoring import allowed, graph_terms, table
+from vitrail.recognition.verify.scoring import allowed, error_terms, graph_terms, table
 from vitrail.recognition.verify.suppression import shortlist
 
 LEVELS_PER_UNIT = 32  # of a comparison, when it is kept as bytes
@@ -108,7 +108,10 @@ def pairs_of(seed, arrays):
                 "overview": _as_bytes([one.overview.reshape(-1) for one in comparisons]),
                 "shape": np.array([OVERVIEWS.index(one.overview.shape[:2]) for one in comparisons], np.int8),
                 "close_up": _as_bytes([one.close_up for one in comparisons]),
-                "terms": table(cascade.terms_of(query, checked)),
+                "terms": table(
+                    cascade.terms_of(query, checked),
+                    error_terms(np.array([one.errors for one in comparisons])),
+                ),
                 "label": labels[chosen],
                 "topic": np.full(len(chosen), topic, np.int8),
             }

@@ -17,6 +17,7 @@ from vitrail.recognition.pipeline import search
 from vitrail.recognition.query import Query
 from vitrail.recognition.verify import cascade
 from vitrail.recognition.verify.network import Weights
+from vitrail.recognition.verify.scoring import error_terms
 
 # Each set, and one picture in how many. A name's first word is its group, which is left out as a whole.
 WHOLE = {
@@ -36,7 +37,7 @@ class Trial(NamedTuple):
     picture: Any  # what names it in the truth
     catalogue: Any
     checked: np.ndarray
-    terms: dict  # the `pixel_terms`
+    terms: dict  # those of the network's head
     names: list  # of each pose
     boxes: np.ndarray
     right: np.ndarray  # 1 or 0, or -1 for a pose that does not count
@@ -86,7 +87,13 @@ def _trial(library, picture, key, truth, weights):
         )
     right = np.select([best >= RIGHT_BOX, best >= ROUGH_BOX], [1, -1], 0)
     return Trial(
-        key, _places_only(query.catalogue), checked, cascade.terms_of(query, checked), names, boxes, right
+        key,
+        _places_only(query.catalogue),
+        checked,
+        cascade.terms_of(query, checked) | error_terms(checked["errors"]),
+        names,
+        boxes,
+        right,
     )
 
 
@@ -98,7 +105,7 @@ def _drawn(query, truth, weights):
         None,
         _places_only(query.catalogue),
         checked,
-        cascade.terms_of(query, checked),
+        cascade.terms_of(query, checked) | error_terms(checked["errors"]),
         [],
         np.zeros((0, 4)),
         right,

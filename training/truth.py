@@ -15,6 +15,9 @@ KIN_PLACE = 0.65
 VIEW = 40  # pixels along the longer side, when they are
 ALIKE = 45  # grey levels, by which they may differ at any spot
 NEARLY_ALIKE = 75
+CHANGED = 80  # grey levels
+CHANGED_AREA = 15  # pixels of a design, by which a sibling must differ
+VISIBLE_AREA = 1.5  # and of the scene
 
 
 def _corners(design):
@@ -34,6 +37,7 @@ class Truth:
             [boxes_around(posed(_corners(one.subject.design), one.pose)) for one in objects]
         )
         self._views = {}
+        self._areas = {}
 
     def poses(self):
         """Every model on every object of its kin, as (models, poses)."""
@@ -69,6 +73,10 @@ class Truth:
         error = np.abs(posed(hull, between) - hull).max() / max(known.design.box[2:])
         if known.shape == seen.shape and known is not seen and any_colour:
             return UNSURE
+        if known.kin == seen.kin and known is not seen and error < RIGHT_POSE:
+            scale = np.linalg.det(shown.pose[:2, :2] / shown.pose[2, 2])
+            if self._changed_area(known.design, seen.design) > max(CHANGED_AREA, VISIBLE_AREA / abs(scale)):
+                return KIN
         if known is seen and error < RIGHT_POSE:
             difference = 0
         elif known is seen and error < ROUGH_POSE:
@@ -86,6 +94,14 @@ class Truth:
         if known is seen and overlap > KIN_PLACE and self._is_symmetric(known.design, between):
             return UNSURE
         return KIN if known.kin == seen.kin and overlap > KIN_PLACE else CLUTTER
+
+    def _changed_area(self, known, seen):
+        """How many pixels of a design's canvas its sibling has plainly changed."""
+        if (known, seen) not in self._areas:
+            alike = known.canvas.shape == seen.canvas.shape
+            changed = cv2.absdiff(known.canvas, seen.canvas).max(2) > CHANGED if alike else np.zeros((1, 1))
+            self._areas[known, seen] = cv2.erode(changed.astype(np.uint8), np.ones((2, 2), np.uint8)).sum()
+        return self._areas[known, seen]
 
     def _is_symmetric(self, design, between):
         """Whether a rough pose lies near a rotation under which the design looks the same."""

@@ -10,7 +10,7 @@ from benchmarks.common import print_table
 from benchmarks.find_sets import reported
 from benchmarks.measures import detection_scores
 from vitrail.recognition.verify.refinement import CHECKED
-from vitrail.recognition.verify.scoring import pixel_terms, table, verdict_terms
+from vitrail.recognition.verify.scoring import error_terms, pixel_terms, table, verdict_terms
 from vitrail.recognition.verify.suppression import contests, rivalry_terms, suppress
 
 MOST_NUMBERS = 40
@@ -21,7 +21,7 @@ ROUNDS = 2  # Places depend on the weights, so they are drawn up again.
 def untuned():
     """The last stage that passes the network's logit on."""
     nothing = np.zeros(0, CHECKED)
-    names = list(verdict_terms(nothing, pixel_terms(nothing, True, True)))
+    names = list(verdict_terms(nothing, pixel_terms(nothing, True, True) | error_terms(nothing["errors"])))
     weight = 2.0 * np.array([[name == "same"] * 2 for name in names])
     return {"verdict.0.weight": weight, "verdict.0.bias": np.zeros(2), "rivalry": np.zeros(2)}
 

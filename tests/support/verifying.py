@@ -28,7 +28,7 @@ def laid(kind, seed, size=44, level=2, rigid=False):
         model, (rng.uniform(0.3 * size, 60), 60), size, rng.uniform(0, 360), rng.uniform(0, 30)
     )
     picture = samples.pasted(samples.clutter(120, 120, seed), library.models[0].picture, pose, 0.8)
-    picture = cv2.add(picture, rng.integers(0, 12, picture.shape, np.uint8))
+    picture[::3] = cv2.add(picture[::3], rng.integers(0, 12, picture[::3].shape, np.uint8))
     checked = unchecked(bare_proposals([0], [pose]))
     pyramid = pyramid_of(picture)
     refine(checked, library.catalogue.templates, pyramid, Levels(level, level), rigid)

@@ -137,7 +137,7 @@ def _model(rng, topic, subject, size):
 
 
 def _scene(rng, topic, subjects, size):
-    harshness = rng.uniform(0.25, 1)
+    harshness = rng.uniform(0.25, 1) if rng.random() < 0.8 else 0  # A pasted or rendered picture is exact.
     background = _background_colour(rng, topic, subjects[0].design)
     scene = _backdrop(rng, topic, background, size).astype(np.float32)
     taken = np.zeros(SCENE_SIZE[::-1], bool)
@@ -160,7 +160,7 @@ def _scene(rng, topic, subjects, size):
             break
     picture = _through(rng, topic.medium, scene, harshness)
     return (
-        optics.without_colour(picture) if topic.medium == "photo" and rng.random() < 0.07 else picture
+        optics.without_colour(picture) if topic.medium == "photo" and rng.random() < 0.1 else picture
     ), shown
 
 
@@ -218,7 +218,9 @@ def _window(design, pose, margin):
 
 def _draw(rng, topic, scene, shown, background, harshness):
     """Put one object into a float scene, with what goes behind and in front of it."""
-    design = variants.retypeset(rng, shown.subject.design, topic.freedom * max(rng.uniform(-0.3, 1), 0))
+    design = variants.retypeset(
+        rng, shown.subject.design, topic.freedom * max(rng.uniform(-0.4, 1), 0) * (harshness > 0)
+    )
     if topic.family is families.symbol:
         design = variants.with_line_weight(
             design, log_uniform(rng, 0.5, 2.3), 0.9 / np.linalg.norm(shown.pose[0, :2])
@@ -229,7 +231,9 @@ def _draw(rng, topic, scene, shown, background, harshness):
     window = scene[top:bottom, left:right]
     pose = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ shown.pose
     canvas = (
-        optics.bent(rng, design.canvas) if topic.medium == "photo" and rng.random() < 0.2 else design.canvas
+        optics.bent(rng, design.canvas)
+        if topic.medium == "photo" and harshness and rng.random() < 0.2
+        else design.canvas
     )
     layer = _warped(canvas, pose, window.shape[1::-1]).astype(np.float32)
     box = np.array(cv2.boundingRect(cv2.inRange(layer[..., 3], 60, 256)))
@@ -315,9 +319,9 @@ def _wire(rng, scene, shown, design, crossed):
 
 def _through(rng, medium, scene, harshness):
     """A float scene as its medium records it."""
-    if medium == "photo":
+    if medium == "photo" and (harshness or rng.random() < 0.5):
         return optics.photographed(rng, scene, harshness)
-    if medium == "screen":
+    if medium in ("screen", "photo"):
         picture = optics.as_bytes(scene)
         return optics.compressed(picture, rng.uniform(60, 95)) if rng.random() < 0.15 else picture
     if medium == "paper" and rng.random() < 0.6:

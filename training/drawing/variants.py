@@ -9,6 +9,23 @@ from training.drawing.chance import one_of
 from training.drawing.designs import Part
 from training.drawing.materials import SANS, SANS_BOLD
 
+ALIKE = (
+    "38",
+    "0689",
+    "56",
+    "35",
+    "17",
+    "27",
+    "ceo",
+    "hnm",
+    "ilt",
+    "uv",
+    "EF",
+    "BPR",
+    "CGOQ",
+    "HMN",
+)  # characters
+
 
 def sibling(rng, design, exact):
     """Another object that differs in one part. Small print counts only where copies are `exact`."""
@@ -22,6 +39,8 @@ def sibling(rng, design, exact):
     )
     if design.ink and parts[0].kind != "line" and not parts[0].stroke > 1 and rng.random() < 0.15:
         return replace(design, ink=False, hollow=(int(rng.integers(3, 9)), one_of(rng, [0, 255, 255])))
+    if contents and rng.random() < 0.12:
+        return _nicked(rng, design, one_of(rng, contents))
     if change == "frame" and parts[0].role == "frame":
         outline = one_of(rng, [other for other in shapes.FRAMES if other is not parts[0].content])
         parts = [
@@ -68,6 +87,19 @@ def _negative(colour):
 
 def _mirrored(part, width):
     return replace(part, mirrored=not part.mirrored, box=(width - part.box[0], *part.box[1:]))
+
+
+def _nicked(rng, design, index):
+    """A design with a short stroke more on one part, in that part's own colour."""
+    part = design.parts[index]
+    if part.kind in ("emoji", "picture"):
+        return replace(design, parts=(*design.parts, _extra(rng, design)))
+    length = max(rng.uniform(0.2, 0.4) * min(part.box[2:]), 14)
+    box = (*(part.box[:2] + rng.uniform(-0.35, 0.35, 2) * min(part.box[2:])), length, length)
+    stroke = Part(
+        "line", one_of(rng, families.STROKES[:4]), box, part.colour, stroke=max(part.stroke, 0.45 * length)
+    )
+    return replace(design, parts=(*design.parts[: index + 1], stroke, *design.parts[index + 1 :]))
 
 
 def _with_stalk(rng, design):
@@ -137,7 +169,8 @@ def _misspelt(rng, text):
     for index in rng.permutation(len(text))[: one_of(rng, [1, 1, 1, 2, 4])]:
         old = text[index]
         pool = "0123456789" if old.isdigit() else "abcdefghkmnopqrstuvwxyz"
-        new = one_of(rng, pool.replace(old.lower(), ""))
+        alike = "".join(group for group in ALIKE if old in group).replace(old, "")
+        new = one_of(rng, alike if alike and rng.random() < 0.6 else pool.replace(old.lower(), ""))
         characters[index] = new.upper() if old.isupper() else new
     return "".join(characters)
 

@@ -5,6 +5,7 @@ import pytest
 from support.verifying import KINDS, gradients, laid
 
 from vitrail.recognition.features.level_sets import DARK
+from vitrail.recognition.geometry import posed
 from vitrail.recognition.verify import measures
 from vitrail.recognition.verify.workspace import CHROMA_WEIGHT, MASK, MID_GREY
 
@@ -77,8 +78,18 @@ def colour_measures(at):
     }
 
 
+def flat_share(at):
+    picture = at.pyramid.octave(0)
+    same = ((picture[:-2, :-2] == picture[2:, :-2]) & (picture[:-2, :-2] == picture[:-2, 2:])).all(2)
+    side = np.linspace(-measures.FLAT_REACH, measures.FLAT_REACH, measures.FLAT_GRID)
+    points = posed(np.dstack(np.meshgrid(side, side)).reshape(-1, 2), at.work["warp"])
+    x, y = points[((points >= 0) & (points < len(same))).all(1)].T.astype(int)
+    return same[y, x].mean()
+
+
 def other_measures(at):
     return {
+        "flat": flat_share(at),
         "contrast": np.sqrt(
             np.trace(np.cov(at.predicted.reshape(3, -1), aweights=at.weight.ravel(), bias=True))
         ),

@@ -25,7 +25,7 @@ def test_the_trunk_equals_plain_convolutions(shape):
         sums = np.einsum("yxcij,ijco->yxo", windows, arrays[f"trunk.{index}.weight"], optimize=True)
         values = np.maximum(sums + arrays[f"trunk.{index}.bias"], 0)
         expected += [values.mean((0, 1)), values.max((0, 1))] * layer.pooled
-    assert np.ptp(expected[-1]) > 1
+    assert np.count_nonzero(expected[-1]) > 10
     np.testing.assert_allclose(shipped().pooled(picture), np.concatenate(expected), rtol=1e-4, atol=1e-3)
 
 

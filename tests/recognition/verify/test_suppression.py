@@ -31,7 +31,9 @@ def test_the_shortlist_is_what_comparing_all_poses_gives():
         alike = np.abs(hulls[here] - hulls[i]).max((1, 2)) < 0.08 * size
         twins = alike & (proposals["model"][here] == proposals["model"][i])
         far_better = proposals["promise"][here] > proposals["promise"][i] + (7 if upright[i] else 3.5)
-        if (upright[here].sum() if upright[i] else len(here)) <= 3 and not (twins | far_better).any():
+        models = set(proposals["model"][here])
+        hope = not far_better.any() or (len(models) == 1 and proposals["model"][i] not in models)
+        if (upright[here].sum() if upright[i] else len(here)) <= 3 and not twins.any() and hope:
             kept.append(i)
     assert 0 < len(kept) < len(proposals)
     assert shortlist(proposals, catalogue, 3).tolist() == kept

@@ -13,7 +13,15 @@ from vitrail.recognition.query import TASKS, Budget, Query
 from vitrail.recognition.verify.comparison import Comparison, compare, detail_sides
 from vitrail.recognition.verify.network import Weights
 from vitrail.recognition.verify.refinement import REFINE, SCREEN, Checked, Levels, refine, unchecked
-from vitrail.recognition.verify.scoring import Terms, allowed, graph_terms, pixel_terms, table, verdict_terms
+from vitrail.recognition.verify.scoring import (
+    Terms,
+    allowed,
+    error_terms,
+    graph_terms,
+    pixel_terms,
+    table,
+    verdict_terms,
+)
 from vitrail.recognition.verify.suppression import Winner, shortlist, suppress
 
 # How many poses go on, by their promise.
@@ -108,21 +116,21 @@ def _best(query: Query, checked: Checked, per_place: int, budget: Budget) -> Che
 def judge(query: Query, checked: Checked, weights: Weights) -> None:
     """Fill in the network's logits for aligned poses, and the last stage's."""
 
-    def pooled(found: Checked) -> Array:
+    def read(found: Checked) -> tuple[Array, tuple[float, ...]]:
         comparison = comparison_of(query, found)
-        return np.concatenate([weights.pooled(comparison.overview), weights.pooled(comparison.close_up)])
+        pools = [weights.pooled(comparison.overview), weights.pooled(comparison.close_up)]
+        return np.concatenate(pools), comparison.errors
 
-    if len(checked):
-        pools = np.array(query.parallel_map(pooled, list(checked)))
-        terms = terms_of(query, checked)
-        logits = weights.perceptron("head", np.hstack([pools, table(terms)]))
-        checked["same"], checked["kin"] = logits.T
-        checked["promise"] = weights.perceptron("triage", table(terms, graph_terms(np.zeros_like(checked))))[
-            :, 0
-        ]
-        checked["logit"], checked["identity"] = weights.perceptron(
-            "verdict", table(verdict_terms(checked, terms))
-        ).T
+    if not len(checked):
+        return
+    pools, checked["errors"] = zip(*query.parallel_map(read, list(checked)), strict=True)
+    terms = terms_of(query, checked)
+    checked["promise"] = weights.perceptron("triage", table(terms, graph_terms(np.zeros_like(checked))))[:, 0]
+    terms |= error_terms(checked["errors"])
+    checked["same"], checked["kin"] = weights.perceptron("head", np.hstack([np.array(pools), table(terms)])).T
+    checked["logit"], checked["identity"] = weights.perceptron(
+        "verdict", table(verdict_terms(checked, terms))
+    ).T
 
 
 def polish(query: Query, checked: Checked, chosen: list[int]) -> None:

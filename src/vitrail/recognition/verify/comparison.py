@@ -4,6 +4,7 @@ The *overview* shows the whole object and its surroundings. The *close-up* shows
 at as much of the scene's resolution as the model can match.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -45,6 +46,7 @@ OVERVIEW_STEPS = 3  # of the parts
 DETAIL_STEPS = 1
 LENS = 0.5  # scene pixels of blur that any picture has
 SPOT = 7  # pixels over which differences are summed, to find the worst
+USUAL = 0.75  # the quantile of the spots that stands for those of a good fit
 NOISE = 2.0  # grey levels that are added to the contrast
 LIMIT = 3.9  # of any channel
 
@@ -65,6 +67,7 @@ LIMIT = 3.9  # of any channel
     SEEN_REDNESS,
 ) = range(12)
 CHANNELS = 12
+WITHIN_HULL = -0.3  # cover
 
 
 class Comparison(NamedTuple):
@@ -74,6 +77,9 @@ class Comparison(NamedTuple):
     close_up: Array
     detail: Array  # all that the close-up was cut from, never transposed
     to_model: Array  # (3, 3), from its pixels to those of the model's picture
+    errors: tuple[
+        float, float, float
+    ]  # squared, in the detail: the worst spot's, the mean, and the usual one
 
 
 def compare(foreground: Foreground, found: Record, pyramid: Pyramid, colour: bool) -> Comparison:
@@ -98,7 +104,8 @@ def compare(foreground: Foreground, found: Record, pyramid: Pyramid, colour: boo
     if sides := detail_sides(foreground, size):
         detail, template = compared(sides, DETAIL_STEPS)
     overview = np.ascontiguousarray(overview.transpose(1, 0, 2)) if tall else overview
-    return Comparison(overview, _close_up(detail), detail, _from_pixels(template.table[0, 0]))
+    worst, errors = _worst_spot(detail)
+    return Comparison(overview, _close_up(detail, worst), detail, _from_pixels(template.table[0, 0]), errors)
 
 
 def detail_sides(foreground: Foreground, size: float) -> tuple[int, int] | None:
@@ -120,11 +127,17 @@ def _from_pixels(template: Record) -> Array:
     return to_model
 
 
-def _close_up(detail: Array) -> Array:
-    errors = (detail[..., DIFFERENCE] ** 2 + detail[..., DIFFERENCE_OFF_AXIS] ** 2) * (
-        detail[..., COVER] > -0.3
-    )
-    worst = cv2.minMaxLoc(cv2.GaussianBlur(errors, (SPOT, SPOT), SPOT / 3))[3]
+def _worst_spot(detail: Array) -> tuple[Sequence[int], tuple[float, float, float]]:
+    """Where the difference within the hull is greatest, and the `errors` of a comparison."""
+    within = detail[..., COVER] > WITHIN_HULL
+    squares = (detail[..., DIFFERENCE] ** 2 + detail[..., DIFFERENCE_OFF_AXIS] ** 2) * within
+    spots = cv2.GaussianBlur(squares, (SPOT, SPOT), SPOT / 3)
+    _, peak, _, worst = cv2.minMaxLoc(spots)
+    some = np.sort(np.append(spots[::2, ::2][within[::2, ::2]], 0))
+    return worst, (peak, float(some.mean()), float(some[int(USUAL * len(some))]))
+
+
+def _close_up(detail: Array, worst: Sequence[int]) -> Array:
     left = max(min(worst[0] - CLOSE_UP // 2, detail.shape[1] - CLOSE_UP), 0)
     top = max(min(worst[1] - CLOSE_UP // 2, detail.shape[0] - CLOSE_UP), 0)
     window = detail[top : top + CLOSE_UP, left : left + CLOSE_UP]

@@ -5,8 +5,11 @@ The *core* is the inner part of the object. Look-alikes differ there, and nothin
 
 import numpy as np
 
+from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, Scalar, inline
 from vitrail.recognition.features.level_sets import DARK
+from vitrail.recognition.features.pyramid import Pyramid
+from vitrail.recognition.geometry import apply
 from vitrail.recognition.verify.workspace import (
     BLUENESS,
     CHROMA_WEIGHT,
@@ -27,6 +30,9 @@ CORE_RAMP = 6  # the reciprocal of the depth over which the core's weight then r
 CORE_SLACK = 0.02  # of the scene's gradient energy, so that two plain cores agree
 NEUTRAL = 24.0  # grey levels of chroma
 SAME_HUE = 0.9  # the cosine to the main colour
+FLAT_GRID = 7  # points along each side of the square around a place
+FLAT_REACH = 1.3  # half its side, in units of the template
+FLAT_STEP = 2  # pixels to the neighbours of a point
 BACKGROUND_FADE = 1 / 30  # per level of the mask's plane
 
 MEASURES = (
@@ -49,6 +55,7 @@ MEASURES = (
     "shown",  # the share that alignment did not leave out
     "in_frame",  # the share within the picture
     "one_colour",
+    "flat",  # the share of the place whose pixels equal their neighbours: most of a screen, none of a photo
 )
 
 # Rows of the scratch. They start at the template's second row of pixels.
@@ -58,7 +65,7 @@ _OWN, _KNOWN_MAIN, _SEEN_MAIN, _IN_MAIN, _IN_NEUTRAL = range(5)
 
 
 @inline
-def measure(probe: Record, work: Record, found: Record) -> None:
+def measure(pyramid: Pyramid, probe: Record, work: Record, found: Record) -> None:
     """Fill in the measures, from the state that the last `warp_and_fit` left."""
     count = work["count"] - 2 * work["width"]
     _scene_gradients(probe, work, count)
@@ -70,9 +77,28 @@ def measure(probe: Record, work: Record, found: Record) -> None:
     _compare_colours(work, found)
     found["main_colour"] = _main_colour(work)
     found["one_colour"] = work["one_colour"]
+    found["flat"] = _flat_share(pyramid, work["warp"])
     whole = row_sum(work["prior"], work["count"])
     found["shown"] = dot(work["shown"], work["prior"], work["count"]) / whole
     found["in_frame"] = dot(probe["inside"], work["prior"], work["count"]) / whole
+
+
+@inline
+def _flat_share(pyramid: Pyramid, warp: Array) -> Scalar:
+    width = pyramid.layout[0, 1]
+    height = pyramid.layout[0, 2]
+    flat = 0
+    tried = 0
+    for point in range(FLAT_GRID**2):
+        u = FLAT_REACH * (2 * (point % FLAT_GRID) / (FLAT_GRID - 1) - 1)
+        v = FLAT_REACH * (2 * (point // FLAT_GRID) / (FLAT_GRID - 1) - 1)
+        x, y = apply(warp, u, v)
+        if 0 <= x < width - FLAT_STEP and 0 <= y < height - FLAT_STEP:
+            here = int(y) * width + int(x)
+            pixels = pyramid.pixels
+            flat += pixels[here] == pixels[here + FLAT_STEP] == pixels[here + FLAT_STEP * width]
+            tried += 1
+    return flat / max(tried, 1)
 
 
 @inline

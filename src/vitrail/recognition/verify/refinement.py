@@ -29,6 +29,7 @@ CHECKED = np.dtype(
         ("perspective", "f4"),
         *((name, "f4") for name in MEASURES),
         ("promise", "f4"),  # a logit from the measures alone; -inf for a pose that is not allowed
+        ("errors", "f4", 3),  # of its comparison
         ("same", "f4"),  # the network's logit that this is the model
         ("kin", "f4"),  # and that it is the model or a look-alike
         ("logit", "f4"),  # that this is the model, from all of those
@@ -101,7 +102,7 @@ def _refine(
             if level == last:
                 break
             level = last
-        measure(probe, work, found)
+        measure(pyramid, probe, work, found)
 
 
 @inline

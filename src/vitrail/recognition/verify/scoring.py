@@ -13,10 +13,12 @@ from vitrail.recognition.verify.refinement import Checked
 MAX_PERSPECTIVE = 0.55  # the change of distance from the object's centre to its side
 MIN_SIZE = 7.0  # pixels
 MAX_TERM = 8.0
+ERROR_FLOOR = 0.02
 USUAL_CONTRAST = 40  # grey levels
 SMALL = 24  # pixels
 LARGE = 72
-ROUGH = (0.1, 0.37)  # residuals, over the contrast: of a clean copy at most, and of a photo
+CLOSE_FIT = (0.08, 0.4)  # the mean squared difference of a near copy at most, and of a loose one at least
+FLATNESS = (0.15, 0.4)  # of a photo at most, and of a screen or a print at least
 PLAIN_TERMS = (
     "direction",
     "core_direction",
@@ -26,6 +28,7 @@ PLAIN_TERMS = (
     "core_correlation",
     "shown",
     "in_frame",
+    "flat",
 )
 
 Terms: TypeAlias = dict[str, Array]  # each with one value for each pose
@@ -82,8 +85,14 @@ def graph_terms(checked: Checked) -> Terms:
     return terms
 
 
+def error_terms(errors: Array) -> Terms:
+    """From the (poses, 3) `errors` of comparisons. A look-alike fits well but for one spot."""
+    peak, mean, usual = np.log(errors + ERROR_FLOOR).T
+    return {"peak_residual": peak, "mean_residual": mean, "spot": peak - usual}
+
+
 def verdict_terms(checked: Checked, terms: Terms) -> Terms:
-    """The inputs of the last stage, the only one that is fitted on real pictures, from the `pixel_terms`.
+    """The inputs of the last stage, the only one that is fitted on real pictures, from the head's terms.
 
     None comes from the graph, whose support depends on the other models in the library.
     """
@@ -91,10 +100,11 @@ def verdict_terms(checked: Checked, terms: Terms) -> Terms:
         **{name: checked[name] / 2 for name in ("same", "kin", "promise")},
         **{name: terms[name] for name in ("upright", "clutter", "stretch", "hue", "main_colour", "mark")},
         "contrast": terms["contrast"] - np.log(USUAL_CONTRAST),
+        "spot": terms["spot"],
+        "clean_spot": terms["spot"] * np.interp(terms["mean_residual"], np.log(CLOSE_FIT), (1, 0)),
         "small": np.maximum(np.log(SMALL) - terms["size"], 0),
         # A large object in a photo shows differences of print and wear that drawn scenes lack.
-        "large": np.clip(terms["size"] - np.log(LARGE), 0, 1)
-        * np.interp(terms["residual"], np.log(ROUGH), (0, 1)),
+        "large": np.clip(terms["size"] - np.log(LARGE), 0, 1) * np.interp(terms["flat"], FLATNESS, (1, 0)),
     }
 
 

@@ -52,21 +52,25 @@ def shortlist(checked: Checked, catalogue: Catalogue, rivals: int) -> Array:
 
 @kernel
 def _thin(poses: Checked, points: Array, boxes: Array, corners: Sweep, rivals: int) -> Array:
-    """Which poses have at most `rivals` better ones at their place, no better twin, and none far better."""
+    """Which poses have at most `rivals` better ones at their place, no better twin, and some hope."""
     kept = np.zeros(len(poses), np.bool_)
     near = np.empty(len(poses) + 1, np.uint32)
     for i, pose in enumerate(poses):
         size = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1])
         upright = rivals > 0 and pose["upright"] > UPRIGHT
         better = 0
+        runner_up = True  # while all that are better are of one other model
+        previous = -1
+        hopeless = False
         for j in near[: points_within(corners, 0, boxes[i, 0], boxes[i, 1], NEAR_PLACE * size, near)]:
             if kept[j] and _farthest(boxes[i], boxes[j]) < NEAR_PLACE * size:
                 other = poses[j]
                 twin = pose["model"] == other["model"] and _farthest(points[i], points[j]) < SAME_POSE * size
-                if twin or other["promise"] > pose["promise"] + HOPELESS * (1 + upright):
-                    better += rivals + 1
-                better += not upright or other["upright"] > UPRIGHT
-        kept[i] = better <= rivals
+                better += rivals + 1 if twin else not upright or other["upright"] > UPRIGHT
+                hopeless |= other["promise"] > pose["promise"] + HOPELESS * (1 + upright)
+                runner_up &= other["model"] != pose["model"] and (previous < 0 or previous == other["model"])
+                previous = other["model"]
+        kept[i] = better <= rivals and (runner_up or not hopeless)
     return kept
 
 
