@@ -1,9 +1,11 @@
-"""The drawn cases are what they claim to be."""
+"""The drawn cases are what they claim to be, and one model alone gets them right."""
 
 import cv2
 import numpy as np
 import pytest
 from support.cases import KINDS, Case, drawn_case
+
+import vitrail
 
 
 def test_each_object_takes_one_detection_and_the_rest_are_false():
@@ -26,3 +28,9 @@ def test_a_seed_gives_one_variation(kind):
     first, again, other = (drawn_case(kind, seed).scene for seed in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_object_is_found_and_nothing_else(kind):
+    case = drawn_case(kind, 0)
+    assert case.errors(vitrail.find(case.model, case.scene).centre) == (0, 0)

@@ -120,6 +120,16 @@ def test_look_alikes_get_their_own_names_or_none(size, angle):
         assert overlap(alone[0], name, pose) > 0.85
 
 
+def test_unrelated_models_change_nothing():
+    scene, _ = scene_with(("30", (100, 150), 60, 10), ("window", (280, 150), 130, 100))
+    for name in "30", "window":
+        (alone,) = library(name).find(scene)
+        among = library(name, "star", "voltage", "ahead").find(scene)
+        assert among.names == [name]
+        assert among[0].confidence == pytest.approx(alone.confidence, abs=0.01)
+        np.testing.assert_allclose(among.xyxy[0], alone.xyxy, atol=0.3)
+
+
 def test_among_turned_twins_the_least_turn_wins():
     models = vitrail.Library({"ahead": MODELS["ahead"], "right": np.rot90(MODELS["ahead"], -1)})
     scene, _ = scene_with(("ahead", (100, 150), 70, 15), ("ahead", (300, 150), 70, 80))

@@ -106,7 +106,6 @@ def test_scale_is_relative_to_each_models_own_picture():
     assert len(models.find(scene, scale=(0.5, 1))) == 2
 
 
-@pytest.mark.xfail(reason="alignment does not yet keep a pose rigid")
 def test_a_rigid_pose_has_no_slant():
     scene, _ = scene_with(("window", (100, 150), 128, 20), ("window", (290, 150), 128, 20, 55))
     assert len(library("window").find(scene)) == 2

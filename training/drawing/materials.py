@@ -11,12 +11,12 @@ from PIL import Image, ImageDraw, ImageFont
 from vitrail.core.image import as_rgb, shrunk
 
 DEBIAN_PACKAGES = (
-    "fonts-comfortaa fonts-dejavu-core fonts-liberation fonts-lobster fonts-noto-color-emoji fonts-open-sans "
+    "fonts-comfortaa fonts-dejavu-core fonts-liberation2 fonts-lobster fonts-noto-color-emoji fonts-open-sans "
     "fonts-roboto-unhinted fonts-symbola lomiri-wallpapers-16.04 lomiri-wallpapers-20.04"
 )
 SHARE = Path("/usr/share")
 SANS_BOLD = [
-    "DejaVuSans-Bold", "LiberationSans-Bold", "LiberationSansNarrow-Bold", "OpenSans-Bold",
+    "DejaVuSans-Bold", "LiberationSans-Bold", "OpenSans-Bold",
     "OpenSans-CondBold", "OpenSans-Semibold", "Roboto-Medium", "Roboto-Black", "RobotoCondensed-Bold",
     "RobotoCondensed-Medium",
 ]  # fmt: skip
@@ -58,7 +58,7 @@ def _installed(folder, pattern):
     found = sorted((SHARE / folder).rglob(pattern))
     if not found:
         raise SystemExit(f"{pattern} is not in {SHARE / folder}. Run: apt-get install {DEBIAN_PACKAGES}")
-    return found[0]
+    return found[-1]
 
 
 @cache

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from support.finding import MODELS
+from support.finding import MODELS, scene_with
 from support.verifying import KINDS, laid, state
 
 import vitrail
@@ -100,5 +100,6 @@ def test_a_part_that_is_set_a_little_elsewhere_still_fits():
 
 
 def test_a_picture_without_colour_is_searched_by_shape():
-    grey = cv2.cvtColor(samples.scene(), cv2.COLOR_RGB2GRAY)
+    placed = [(name, (70 + 110 * index, 150), 80, 20 * index) for index, name in enumerate(MODELS)]
+    grey = cv2.cvtColor(scene_with(*placed, size=(800, 300))[0], cv2.COLOR_RGB2GRAY)
     assert sorted(vitrail.find(MODELS, grey).names) == sorted(MODELS)

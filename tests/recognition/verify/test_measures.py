@@ -96,7 +96,7 @@ def other_measures(at):
         "residual": np.sqrt(np.average(((at.seen - at.predicted) ** 2).sum(0), weights=at.weight)),
         "shown": np.average(at.shown, weights=at.prior),
         "in_frame": np.average(at.inside, weights=at.prior),
-        "one_colour": at.foreground.one_colour,
+        "one_colour": float(at.foreground.one_colour),
     }
 
 
