@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 from vitrail.core.image import as_rgb, shrunk
 
 DEBIAN_PACKAGES = (
-    "fonts-comfortaa fonts-dejavu-core fonts-liberation2 fonts-lobster fonts-noto-color-emoji fonts-open-sans "
-    "fonts-roboto-unhinted fonts-symbola lomiri-wallpapers-16.04 lomiri-wallpapers-20.04"
+    "fonts-comfortaa fonts-dejavu-core fonts-liberation2 fonts-lobster fonts-noto-color-emoji "
+    "fonts-open-sans fonts-roboto-unhinted fonts-symbola lomiri-wallpapers-16.04 lomiri-wallpapers-20.04"
 )
 SHARE = Path("/usr/share")
 SANS_BOLD = [

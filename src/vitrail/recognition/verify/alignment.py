@@ -6,19 +6,26 @@ from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, Scalar, inline
 from vitrail.recognition.verify.workspace import clamped, compose, dot, gradient, solve
 
-RIGID, AFFINE, PROJECTIVE = 4, 6, 8  # degrees of freedom
+# Degrees of freedom.
+RIGID = 4
+AFFINE = 6
+PROJECTIVE = 8
 DAMPING = 0.01  # of the mean curvature
 MAX_STEP = 2.5  # template pixels
 
 # Rows of the scratch: the Jacobian for each entry of a homography. They start at the second row of pixels.
 _XX, _XY, _X, _YX, _YY, _Y, _PERSPECTIVE_X, _PERSPECTIVE_Y = range(8)
-_SCALE, _ROTATION, _RIGID_Y = _XX, _XY, _YX  # What a rigid step makes of them; _X stays.
+# What a rigid step makes of them; _X stays.
+_SCALE = _XX
+_ROTATION = _XY
+_RIGID_Y = _YX
 
 PART_DAMPING = 0.12  # of the mean curvature of the parts
 PART_PULL = 0.04  # the same, back to where the whole pose puts a part
 MAX_PART_STEP = 1.5  # template pixels
-# Rows of the scratch that hold one value for each part.
-_CURVATURE_XX, _CURVATURE_XY, _CURVATURE_YY, _PULL_X, _PULL_Y, _SPARE = 0, 1, 3, 4, 6, 7
+# Rows of the scratch that hold one value for each part. They keep clear of _X and _Y.
+_CURVATURE_XX, _CURVATURE_XY = range(_X)
+_CURVATURE_YY, _PULL_X, _PULL_Y, _SPARE = range(_Y + 1, _Y + 5)
 
 
 @inline
