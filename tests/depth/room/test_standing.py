@@ -65,6 +65,27 @@ def test_a_compartment_whose_floor_is_a_mirror_gives_its_objects_without_their_r
     assert len(scene.objects) == 2 and overlaps(scene.labels, hit * (hit > 3) * real).min() > 0.85
 
 
+def test_a_white_thing_near_a_white_wall_is_an_object():
+    wall = solid(0, 0.2, 0, (3, 0.02, 1), rotation=0)
+    scene = sensed(
+        [
+            part._replace(colours=np.full((6, 3), 235.0))
+            for part in (wall, solid(0, 0.12, 0, (0.08, 0.08, 0.1), "can"))
+        ]
+    )
+    found = group(scene.left, scene.depth, scene.camera)
+    assert len(found.objects) == 1 and overlaps(found.labels, scene.objects == 2).min() > 0.9
+
+
+@pytest.mark.parametrize("quarters", [1, 2])
+def test_the_camera_may_be_on_its_side_or_upside_down(quarters):
+    room = staged(1, "table", (0, 1, 2, 3, 6))
+    colour, depth, truth = (np.rot90(array, quarters) for array in (room.colour, room.depth, room.objects))
+    height, width = depth.shape
+    scene = group(colour, depth, Camera(room.camera.fx, room.camera.fy, (width - 1) / 2, (height - 1) / 2))
+    assert overlaps(scene.labels, truth).min() > 0.7 and np.mean(truth[scene.labels > 0] == 0) < 0.08
+
+
 def test_a_workspace_chooses_the_objects_in_it():
     room = staged(1, "table", (0, 1, 2, 3, 6))
     for item in grouped(room).objects[:2]:

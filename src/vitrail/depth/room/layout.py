@@ -29,7 +29,7 @@ MIN_CLEARANCE = 0.12
 MIN_CABINET_LENGTH = 0.55
 MIN_CABINET_HEIGHT = 0.25
 MIN_BIN_LENGTH = 0.2
-MAX_EDGE = 0.05  # The thickness of a table top.
+MAX_EDGE = 0.05  # The thickness of a table top or a rim.
 MIN_FREE_TOP = 0.7  # The share of a cabinet's top that its load leaves in view.
 MAX_BEYOND = 0.1  # The share of a plane that may be seen past a wall at which it ends.
 MIN_SPAN = 0.7  # The share of that plane's width along which the wall runs, or half if they are alike.
@@ -63,6 +63,8 @@ def find_room(planes: list[Plane], facets: Facets, contacts: Contacts, colours: 
     supports = _with_bent_parts(supports, facets, colours)
     levels = _levels(supports)
     compartment = None if levels else find_compartment(planes)
+    if not levels and not compartment:  # The camera may be on its side.
+        levels = _parallel_to([main for main in supports[:1] if _carries(main)], supports)
     if compartment:
         supports = [compartment.back]
         walls = [wall for wall in compartment.walls if wall is not compartment.back]
@@ -114,15 +116,19 @@ def _levels(supports: list[Plane]) -> list[Plane]:
     if sum(support.share for support in upward) < MIN_LEVEL_SHARE:
         upward = []
     # A camera that looks straight down sees the table face on.
-    upward += [
-        main
-        for main in supports[:1]
-        if main.normal[2] < -FACE_ON
-        and main.loaded
-        and main.spread > WIDE
-        and not any(up.loaded for up in upward)
+    if not any(support.loaded for support in upward):
+        upward += [main for main in supports[:1] if main.normal[2] < -FACE_ON and _carries(main)]
+    return _parallel_to(upward, supports)
+
+
+def _carries(plane: Plane) -> bool:
+    return plane.loaded and plane.spread > WIDE
+
+
+def _parallel_to(planes: list[Plane], supports: list[Plane]) -> list[Plane]:
+    return [
+        support for support in supports if any(support.normal @ plane.normal > PARALLEL for plane in planes)
     ]
-    return [support for support in supports if any(support.normal @ up.normal > PARALLEL for up in upward)]
 
 
 def _is_bottom(plane: Plane, planes: list[Plane]) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
-from vitrail.depth.room.layout import MIN_CLEARANCE, PARALLEL, SLACK, Room
+from vitrail.depth.room.layout import MAX_EDGE, MIN_CLEARANCE, PARALLEL, SLACK, Room
 from vitrail.depth.room.planes import Plane
 from vitrail.depth.room.samples import Samples
 from vitrail.depth.surfaces.cloud import Cloud
@@ -70,11 +70,13 @@ def is_furniture(bodies: Samples, room: Room, min_area: float) -> Array:
         found |= bodies.mean(deviations) < np.where(
             alike, RIPPLE_HEIGHT * np.where(bodies.cut_off, CORNER_WARP, 1), small * RIPPLE_HEIGHT / 2
         )
-        if plane not in room.levels:
-            beside = bodies.mean(heights < SLACK * plane.sides[1]) > MIN_ABOVE
-            found |= alike & (
-                (beside & (len(room.planes) > 1)) | (bodies.length > MAX_LENGTH * plane.sides[1])
-            )
+        if plane not in room.levels and len(room.planes) > 1:
+            beside = bodies.mean(heights < min(SLACK * plane.sides[1], MAX_EDGE)) > MIN_ABOVE
+            # A bin or a shelf has three planes of one material, or two that a further wall meets.
+            twins = sum(bool(same_material(other.colour, plane.colour)) for other in room.planes)
+            long = bodies.length > MAX_LENGTH * plane.sides[1]
+            touches = bodies.span(heights)[0] < MAX_EDGE
+            found |= alike & (beside | (long & (twins + touches > 2)))
     return found
 
 
