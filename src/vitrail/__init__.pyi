@@ -59,3 +59,4 @@ from .robot.recordings.reading import read_recording as read_recording
 __version__: str
 from .robot.object_library import ObjectLibrary as ObjectLibrary
 from .robot.object_models import ObjectModel as ObjectModel
+from .robot.object_views import ObjectView as ObjectView

@@ -13,7 +13,7 @@ from vitrail.depth.camera import Camera
 from vitrail.depth.rendering import Solid, random_texture, trace
 
 Setting: TypeAlias = Literal["table", "two tables", "shelf", "bin", "floor"]
-Place: TypeAlias = tuple[float, float, float]  # Metres, with z up from the floor.
+Position: TypeAlias = tuple[float, float, float]  # Metres, with z up from the floor.
 
 SHAPES = ("box", "can", "mug", "bowl", "bottle", "drill", "ball")
 SPACING = 0.21  # Metres between the places of objects.
@@ -40,8 +40,8 @@ class Stage(NamedTuple):
     """Furniture, the places on it, and how a camera would look at them."""
 
     furniture: list[Solid]
-    places: list[Place]
-    target: Place
+    places: list[Position]
+    target: Position
     distance: float  # Metres.
     tilt: float  # Degrees below the horizontal.
 
@@ -129,7 +129,7 @@ def _sensed(depth: Array, colour: Array, camera: Camera, rng: np.random.Generato
     return np.where(seen & (w > 0.1), 1 / w.clip(0.1), 0).astype(np.float32)
 
 
-def _solid(shape: str, base: Place, sides: Place, colours: Array) -> Solid:
+def _solid(shape: str, base: Position, sides: Position, colours: Array) -> Solid:
     half = np.array(sides) / 2
     return Solid(shape, np.add(base, [0, 0, half[2]]), half, 0, np.broadcast_to(colours, (6, 3)))
 
@@ -177,7 +177,7 @@ def _item(number: int) -> list[Solid]:
     return shapes[SHAPES[number % len(SHAPES)]]
 
 
-def _grid(centre: Place, columns: int, rows: int) -> list[Place]:
+def _grid(centre: Position, columns: int, rows: int) -> list[Position]:
     x, y, z = centre
     return [
         (x + (column - (columns - 1) / 2) * SPACING, y + (row - (rows - 1) / 2) * SPACING, z)
@@ -186,7 +186,7 @@ def _grid(centre: Place, columns: int, rows: int) -> list[Place]:
     ]
 
 
-def _table(top: Place, length: float, width: float, colour: Array) -> list[Solid]:
+def _table(top: Position, length: float, width: float, colour: Array) -> list[Solid]:
     x, y, z = top
     corners = [(x + i * (length / 2 - 0.05), y + j * (width / 2 - 0.05), 0) for i in (-1, 1) for j in (-1, 1)]
     legs = [_solid("box", corner, (0.05, 0.05, z - 0.03), 0.8 * colour) for corner in corners]

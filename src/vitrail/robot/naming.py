@@ -13,9 +13,9 @@ from scipy.special import expit
 
 from vitrail.core.arrays import Array
 from vitrail.robot.object_models import ObjectModel
+from vitrail.robot.object_views import ObjectView
 from vitrail.robot.palettes import LIGHT_STEPS, LIGHTS
 from vitrail.robot.part_graphs import PLAIN, fit, graph_of, parts_of
-from vitrail.robot.views import View
 
 CREDIT = 5.8  # The logit of a view that differs in nothing.
 COLOUR_COST = 21.0  # For palettes that have nothing in common.
@@ -74,7 +74,7 @@ class Namer:
         similarities: Array = overlap - OTHER_LIGHT * (LIGHT_STEPS**2).sum(axis=1)
         return similarities
 
-    def name(self, view: View, hidden: float) -> Naming:
+    def name(self, view: ObjectView, hidden: float) -> Naming:
         """Name a view. `hidden` is the share of its outline that nearer things or the frame draw."""
         logits, lights = self._against_views(view, hidden)
         order = np.argsort(-logits)
@@ -92,7 +92,7 @@ class Namer:
             namings.append(Naming(model, float(logits[rival] + gain)))
         return max(namings, key=lambda naming: naming.logit)
 
-    def _against_views(self, view: View, hidden: float) -> tuple[Array, Array]:
+    def _against_views(self, view: ObjectView, hidden: float) -> tuple[Array, Array]:
         """The logit under each taught view, and the light that suits it best."""
         palette = view.palette
         similarities = self.similarities(palette[None])[0]

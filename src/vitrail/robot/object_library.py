@@ -18,14 +18,14 @@ from vitrail.depth.inputs import MapLike
 from vitrail.depth.objects.assembly import assemble
 from vitrail.depth.objects.extraction import standing_objects
 from vitrail.depth.objects.scene import Scene
-from vitrail.depth.room.limits import Limits, Workspace
+from vitrail.depth.room.limits import ObjectLimits, Workspace
 from vitrail.depth.surfaces.grid import grid_of
 from vitrail.regions.masks import Mask
 from vitrail.robot.naming import Namer
 from vitrail.robot.object_models import ObjectModel
+from vitrail.robot.object_views import ObjectView
 from vitrail.robot.regrouping import Regrouper
 from vitrail.robot.selection import selected
-from vitrail.robot.views import View
 
 KIND = "library of objects"
 
@@ -96,10 +96,10 @@ class ObjectLibrary:
         scene = assemble(grid, found, [(name, 1.0)])
         if not scene.objects:
             raise InputError("too little of the object has depth: show it larger, or in other light")
-        self.add(name, View.cut(grid.lab, found.cloud, found.objects == 0))
+        self.add(name, ObjectView.cut(grid.lab, found.cloud, found.objects == 0))
         return scene
 
-    def add(self, name: str, view: View) -> None:
+    def add(self, name: str, view: ObjectView) -> None:
         """Add a `view` of the object `name`, such as one from another library's `models`."""
         known = self._models.get(check_name(name))
         self._models[name] = known.with_view(view) if known else ObjectModel(name, [view])
@@ -137,7 +137,7 @@ class ObjectLibrary:
         Returns:
             A scene as from `group`, whose objects each have a `confidence`, and a `name` or None.
         """
-        limits = Limits(depth_range, workspace)
+        limits = ObjectLimits(depth_range, workspace)
         grid = grid_of(colour, depth, camera, depth_unit=depth_unit, min_pixels=min_pixels)
         found = standing_objects(grid, limits.has_box)
         found = found._replace(objects=limits.select(found.objects, found.cloud, grid.min_area))
@@ -185,9 +185,9 @@ def check_name(name: str) -> str:
 
 
 def _stored_models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, ObjectModel]:
-    views: dict[str, list[View]] = {}
+    views: dict[str, list[ObjectView]] = {}
     for index, name in enumerate(fields["names"]):
         if not isinstance(name, str):
             raise ValueError("a name is no text")
-        views.setdefault(name, []).append(View.unpacked(arrays[f"view{index}"]))
+        views.setdefault(name, []).append(ObjectView.unpacked(arrays[f"view{index}"]))
     return {name: ObjectModel(name, own) for name, own in views.items()}

@@ -7,9 +7,9 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.prototypes.matching.assignment import NULL
 from vitrail.prototypes.prototype import Prototype
+from vitrail.robot.object_views import ObjectView
 from vitrail.robot.palettes import palettes_in_each_light
 from vitrail.robot.part_graphs import SCALES, fit, graph_of, parts_of
-from vitrail.robot.views import View
 
 MAX_VIEWS = 32
 MAX_PARTS = 24  # Of a prototype.
@@ -25,11 +25,11 @@ class ObjectModel:
         views: Those that were kept of all that were shown.
     """
 
-    def __init__(self, name: str, views: list[View]) -> None:
+    def __init__(self, name: str, views: list[ObjectView]) -> None:
         self.name = name
         self.views = views
 
-    def with_view(self, view: View) -> "ObjectModel":
+    def with_view(self, view: ObjectView) -> "ObjectModel":
         """The model with one more view. When it is full, the view that is most like another makes room."""
         palettes = np.sqrt([each.palette for each in (*self.views, view)])
         extents = np.array([each.extent for each in (*self.views, view)])

@@ -13,7 +13,7 @@ from vitrail.prototypes.learning.densities import Smooth
 from vitrail.prototypes.matching.assignment import NULL
 from vitrail.prototypes.matching.packing import Column, Layout, pack_like
 from vitrail.prototypes.prototype import Prototype
-from vitrail.robot.views import View
+from vitrail.robot.object_views import ObjectView
 
 MAX_PARTS = 5
 MIN_PART = 0.07  # The share of a view.
@@ -51,7 +51,7 @@ SCALES = Scales(
 )
 
 
-def parts_of(view: View) -> Array:
+def parts_of(view: ObjectView) -> Array:
     """Each sampled cell's part. A part is all of one colour wherever it lies, as a label's letters are."""
     colours = view.colours / PART_RADIUS
     alike = cdist(colours[::SEED_STRIDE], colours) < 1
@@ -67,7 +67,7 @@ def parts_of(view: View) -> Array:
     return parts
 
 
-def graph_of(view: View, parts: Array, light: Array | float = 0) -> AttributedGraph:
+def graph_of(view: ObjectView, parts: Array, light: Array | float = 0) -> AttributedGraph:
     """The complete graph of a view's parts, with `light` taken off their colours.
 
     A vertex has its mean `colour`, and the logarithms of its `print` and of its `size`, which is its radius

@@ -14,8 +14,8 @@ from vitrail.depth.surfaces.grid import Grid
 from vitrail.regions.label_operations import totals
 from vitrail.regions.masks import window_around
 from vitrail.robot.naming import Namer, Naming
+from vitrail.robot.object_views import MIN_CELLS, ObjectView
 from vitrail.robot.palettes import palette_bins, palette_counts, reflectance_of
-from vitrail.robot.views import MIN_CELLS, View
 
 SURE = 2.5  # The logit above which an object is not tried in two.
 CERTAIN = 4.0  # And that at which a half needs no other evidence.
@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
     """Some cells of the frame, and what they are taken for."""
 
     mask: Array
-    view: View
+    view: ObjectView
     naming: Naming
 
 
@@ -59,7 +59,7 @@ class Regrouper:
         return self._joined([piece for candidate in candidates for piece in self._split(candidate)])
 
     def _candidate(self, mask: Array) -> Candidate:
-        view = View.cut(self.grid.lab, self.found.cloud, mask)
+        view = ObjectView.cut(self.grid.lab, self.found.cloud, mask)
         return Candidate(mask, view, self.namer.name(view, self._hidden(mask)))
 
     def _hidden(self, mask: Array) -> float:

@@ -8,12 +8,12 @@ import numpy as np
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.depth.objects.extraction import GridObjects, standing_objects
-from vitrail.depth.room.limits import Limits
+from vitrail.depth.room.limits import ObjectLimits
 from vitrail.depth.surfaces.fusion import fill
 from vitrail.depth.surfaces.grid import Grid, at_cells
 from vitrail.regions.label_operations import relabel, totals
 from vitrail.regions.masks import Mask, as_mask
-from vitrail.robot.views import MIN_CELLS
+from vitrail.robot.object_views import MIN_CELLS
 
 MIN_MEASURED = 0.1  # The share of a mask that needs depth.
 IN_BOX = 0.75  # The share of an object that is in the box, if it is a piece of what is meant.
@@ -38,7 +38,7 @@ def selected(
     # What is held up to the camera stands on nothing, so in the end all bodies are tried.
     for anywhere in False, True:
         found = standing_objects(grid, anywhere)
-        objects = Limits().select(found.objects, found.cloud, max(grid.min_area, MIN_CELLS))
+        objects = ObjectLimits().select(found.objects, found.cloud, max(grid.min_area, MIN_CELLS))
         if corners is not None:
             meant = _in_box(objects, corners / grid.step)
         else:

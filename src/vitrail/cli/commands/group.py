@@ -36,9 +36,9 @@ def group(
     from vitrail.cli.run.recordings import is_one_frame, job_over_frames, report_frames
     from vitrail.cli.tasks.depth_tasks import GroupTask
     from vitrail.core.errors import InputError
-    from vitrail.depth.room.limits import Limits
+    from vitrail.depth.room.limits import ObjectLimits
 
-    Limits((near, far), workspace)  # Wrong ones are refused once, and not for each frame.
+    ObjectLimits((near, far), workspace)  # Wrong ones are refused once, and not for each frame.
     options = {"depth_range": (near, far), "workspace": workspace, "min_pixels": min_pixels, "method": method}
     with job_over_frames(inputs, out, running, sources) as job:
         if regions and not is_one_frame(job):

@@ -37,11 +37,11 @@ def recognise(
     from vitrail.cli.run.job import printable
     from vitrail.cli.run.recordings import job_over_frames, origin_of, place_of_frame
     from vitrail.cli.tasks.robot_tasks import RecogniseTask
-    from vitrail.depth.room.limits import Limits
+    from vitrail.depth.room.limits import ObjectLimits
     from vitrail.formats.results import json_lines
     from vitrail.robot.object_library import ObjectLibrary
 
-    Limits((near, far), workspace)  # Wrong ones are refused once, and not for each frame.
+    ObjectLimits((near, far), workspace)  # Wrong ones are refused once, and not for each frame.
     options = {"depth_range": (near, far), "workspace": workspace, "min_pixels": min_pixels}
     task = RecogniseTask(ObjectLibrary.load(objects), options, writes=out is not None)
     with job_over_frames(inputs, out, running, sources) as job, ExitStack() as stack:

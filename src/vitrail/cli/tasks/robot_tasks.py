@@ -24,8 +24,8 @@ from vitrail.formats.label_maps import read_labels
 from vitrail.formats.maps import write_map
 from vitrail.formats.pictures import save_picture
 from vitrail.robot.object_library import ObjectLibrary, check_name
+from vitrail.robot.object_views import ObjectView
 from vitrail.robot.selection import check_one_choice
-from vitrail.robot.views import View
 
 PLAIN_NAME = re.compile(r"[a-z0-9_-]{1,40}")  # One that every file system keeps apart from all others.
 
@@ -96,10 +96,10 @@ class TeachTask:
         return read_labels(path) if path and path.suffix == ".npy" else path
 
 
-def view_in(record: dict[str, Any]) -> View:
+def view_in(record: dict[str, Any]) -> ObjectView:
     """The view in a record of `TeachTask`."""
     values = np.frombuffer(zlib.decompress(base64.b64decode(record["view"])), "<f4")
-    return View.unpacked(values.reshape(record["shape"]))
+    return ObjectView.unpacked(values.reshape(record["shape"]))
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ LEANING = 0.15, 0.99  # The cosines between the vertical and a face that is neit
 ROTATIONS = 45  # How many are tried in a quarter of a circle.
 
 
-class Box(NamedTuple):
+class OrientedBox(NamedTuple):
     """A centre, the sides (longest first), and their directions as rows."""
 
     centre: Array
@@ -23,7 +23,7 @@ class Box(NamedTuple):
     axes: Array
 
 
-def oriented_boxes(cloud: Cloud, facets: Facets, objects: Array, up: Array | None) -> list[Box]:
+def oriented_boxes(cloud: Cloud, facets: Facets, objects: Array, up: Array | None) -> list[OrientedBox]:
     """Each object's box, which stands on the support whose normal is `up`, or else on its largest face."""
     cells = np.flatnonzero((objects >= 0) & (facets.labels >= 0))
     owner = objects.ravel()[cells]
@@ -42,7 +42,7 @@ def oriented_boxes(cloud: Cloud, facets: Facets, objects: Array, up: Array | Non
     return boxes
 
 
-def upright_box(points: Array, up: Array) -> Box:
+def upright_box(points: Array, up: Array) -> OrientedBox:
     """The box along `up` with the least base, around all but the few outermost points on each side."""
     points = points[:: 1 + len(points) // BOX_POINTS]
     strays = int(STRAYS * len(points))
@@ -56,4 +56,4 @@ def upright_box(points: Array, up: Array) -> Box:
     low, high = np.sort(axes @ points.T)[:, ends].T
     order = np.argsort(low - high)
     handedness = np.sign(np.linalg.det(axes[order]))
-    return Box((low + high) / 2 @ axes, (high - low)[order], axes[order] * handedness)
+    return OrientedBox((low + high) / 2 @ axes, (high - low)[order], axes[order] * handedness)

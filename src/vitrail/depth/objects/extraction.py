@@ -10,9 +10,9 @@ from vitrail.depth.objects.bodies import join_convex, with_detail
 from vitrail.depth.objects.borders import Clues, complete, trim
 from vitrail.depth.objects.fragments import Joiner
 from vitrail.depth.objects.occlusion import Bodies, reunite
+from vitrail.depth.room.body_points import BodyPoints
 from vitrail.depth.room.layout import Room, clearance_of, find_room
 from vitrail.depth.room.planes import Plane, large_planes
-from vitrail.depth.room.samples import Samples
 from vitrail.depth.room.standing import beneath, is_behind, is_furniture, is_speck, standing
 from vitrail.depth.surfaces.cloud import Cloud, normals
 from vitrail.depth.surfaces.colours import colour_bins, mean_colours
@@ -87,7 +87,7 @@ def standing_objects(grid: Grid, anywhere: bool = False) -> GridObjects:
     objects = Joiner(
         objects, cloud, facets, clues.bins, PICTURE_UP if up is None else up, grid.min_area
     ).joined()
-    kept = Samples(cloud, objects, piles, grid.lab)
+    kept = BodyPoints(cloud, objects, piles, grid.lab)
     objects = renumbered(objects, (kept.area > grid.min_area / 2) & ~is_speck(kept, room, grid.min_area))
     objects = complete(objects, clues)
 
@@ -100,13 +100,13 @@ def standing_objects(grid: Grid, anywhere: bool = False) -> GridObjects:
 
 def _out_of_room(bodies: Array, cloud: Cloud, piles: Array, grid: Grid, room: Room, anywhere: bool) -> Array:
     """The label map of those bodies that are objects."""
-    samples = Samples(cloud, bodies, piles, grid.lab)
+    samples = BodyPoints(cloud, bodies, piles, grid.lab)
     unreal = beneath(cloud, bodies, samples, room)
     if room.compartment and (floor := room.compartment.floor(samples, grid.min_area)):
         unreal |= is_behind(cloud, *floor)
     if unreal.any():
         bodies = np.where(unreal, np.int32(-1), bodies)
-        samples = Samples(cloud, bodies, piles, grid.lab)
+        samples = BodyPoints(cloud, bodies, piles, grid.lab)
     if anywhere:
         return renumbered(bodies, ~is_furniture(samples, room, grid.min_area))
     return renumbered(bodies, standing(samples, room, grid.min_area))

@@ -10,7 +10,7 @@ from vitrail.depth.inputs import MapLike
 from vitrail.depth.objects.assembly import assemble
 from vitrail.depth.objects.extraction import fused_regions, standing_objects
 from vitrail.depth.objects.scene import Scene
-from vitrail.depth.room.limits import Limits, Workspace
+from vitrail.depth.room.limits import ObjectLimits, Workspace
 from vitrail.depth.surfaces.grid import grid_of
 from vitrail.regions.result import Segmentation
 
@@ -59,7 +59,7 @@ def group(
         InputError: If the depth has another size than the picture, or seems to be in another unit.
     """
     check_choice("method", method, ["convex", "paper"])
-    limits = Limits(depth_range, workspace)
+    limits = ObjectLimits(depth_range, workspace)
     grid = grid_of(colour, depth, camera, depth_unit=depth_unit, regions=regions, min_pixels=min_pixels)
     found = fused_regions(grid, depth_range) if method == "paper" else standing_objects(grid, limits.has_box)
     return assemble(grid, found._replace(objects=limits.select(found.objects, found.cloud, grid.min_area)))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.core.arrays import Array
+from vitrail.depth.room.body_points import BodyPoints
 from vitrail.depth.room.planes import Plane
-from vitrail.depth.room.samples import Samples
 from vitrail.depth.surfaces.colours import same_material
 
 SQUARE = math.sin(math.radians(20))
@@ -44,7 +44,7 @@ class Compartment(NamedTuple):
         up: Array = crease / -np.copysign(np.linalg.norm(crease), crease[1])
         return up
 
-    def holds(self, bodies: Samples, min_area: float) -> Array:
+    def holds(self, bodies: BodyPoints, min_area: float) -> Array:
         """Which bodies are in it: no part of its walls, nor next door, nor reaching in from outside."""
         depth = self.depth
         held = np.ones(len(bodies.area), bool)
@@ -66,7 +66,7 @@ class Compartment(NamedTuple):
         held &= ~alike | ((bodies.mean(off) > SLACK * depth) & (bodies.area > SCRAP * min_area))
         return held
 
-    def floor(self, bodies: Samples, min_area: float) -> tuple[Array, float] | None:
+    def floor(self, bodies: BodyPoints, min_area: float) -> tuple[Array, float] | None:
         """The floor's normal, and the camera's height over it.
 
         Polished metal shows only reflections, which are measured as if they hung under it. What stands at

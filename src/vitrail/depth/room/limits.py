@@ -18,7 +18,7 @@ Workspace: TypeAlias = Sequence[Sequence[float]] | Sequence[float] | Array
 MIN_INSIDE = 0.5  # The share of an object that must be in the workspace.
 
 
-class Limits:
+class ObjectLimits:
     """A checked range of depth, and perhaps a box."""
 
     def __init__(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from vitrail.core.arrays import Array
+from vitrail.depth.room.body_points import BodyPoints
 from vitrail.depth.room.layout import MAX_EDGE, MIN_CLEARANCE, PARALLEL, SLACK, Room
 from vitrail.depth.room.planes import Plane
-from vitrail.depth.room.samples import Samples
 from vitrail.depth.surfaces.cloud import Cloud
 from vitrail.depth.surfaces.colours import same_material
 from vitrail.regions.label_operations import relabel
@@ -25,7 +25,7 @@ RIPPLE_HEIGHT = 4.0  # Deviations of noise.
 CORNER_WARP = 3  # How much more a sensor bends planes at the edge of its view.
 
 
-def standing(bodies: Samples, room: Room, min_area: float) -> Array:
+def standing(bodies: BodyPoints, room: Room, min_area: float) -> Array:
     """Which of the bodies are objects."""
     free = ~is_furniture(bodies, room, min_area)
     if room.compartment:
@@ -41,7 +41,7 @@ def standing(bodies: Samples, room: Room, min_area: float) -> Array:
     return found
 
 
-def beneath(cloud: Cloud, labels: Array, bodies: Samples, room: Room) -> Array:
+def beneath(cloud: Cloud, labels: Array, bodies: BodyPoints, room: Room) -> Array:
     """The cells that hang under a support from a body on it: its edge and legs, joined by a sensor's blur."""
     found = np.zeros(labels.shape, bool)
     for support in room.levels:
@@ -59,7 +59,7 @@ def is_behind(cloud: Cloud, normal: Array, distance: float) -> Array:
     return behind
 
 
-def is_furniture(bodies: Samples, room: Room, min_area: float) -> Array:
+def is_furniture(bodies: BodyPoints, room: Room, min_area: float) -> Array:
     """Which bodies are ripples in a plane of the room, or the rims and other walls of a bin or a shelf."""
     found = np.zeros(len(bodies.area), bool)
     for plane in room.planes:
@@ -80,7 +80,7 @@ def is_furniture(bodies: Samples, room: Room, min_area: float) -> Array:
     return found
 
 
-def is_speck(objects: Samples, room: Room, min_area: float) -> Array:
+def is_speck(objects: BodyPoints, room: Room, min_area: float) -> Array:
     """Which objects are small and hang in the air over a support, as a sensor's stray points do."""
     if not room.levels and not room.compartment:
         return np.zeros(len(objects.area), bool)
@@ -90,14 +90,14 @@ def is_speck(objects: Samples, room: Room, min_area: float) -> Array:
     return hanging
 
 
-def _rests_on(support: Plane, bodies: Samples) -> Array:
+def _rests_on(support: Plane, bodies: BodyPoints) -> Array:
     """Which bodies reach down to a support, themselves or through others that they touch."""
     low, high = bodies.pile_span(support.height_of(bodies.points))
     rests: Array = low < MAX_FOOT * np.maximum(high, bodies.length)  # The side of a book may be out of sight.
     return rests
 
 
-def _held_by(support: Plane, bodies: Samples, min_area: float) -> Array:
+def _held_by(support: Plane, bodies: BodyPoints, min_area: float) -> Array:
     """Which bodies are over a support, and are either wholly in view or rest on it among those that are."""
     height = support.height_of(bodies.points)
     low, high = bodies.span(height)
@@ -121,7 +121,7 @@ def _held_by(support: Plane, bodies: Samples, min_area: float) -> Array:
     return held
 
 
-def _clear_of_furniture(support: Plane, held: dict[Plane, Array], bodies: Samples) -> Array:
+def _clear_of_furniture(support: Plane, held: dict[Plane, Array], bodies: BodyPoints) -> Array:
     """Which bodies on a support are neither the legs of the furniture over it, nor the room around that."""
     clear = np.ones(len(bodies.area), bool)
     low, high = bodies.span(support.height_of(bodies.points))

@@ -14,7 +14,7 @@ POINTS = 4000  # About how many stand for all bodies.
 CUT_OFF = 0.4  # The length along which the frame cuts a body off, over the square root of its area.
 
 
-class Samples:
+class BodyPoints:
     """`points` in metres, each with its `owner`. Every other array has a row for each label.
 
     Args:

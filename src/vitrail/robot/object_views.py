@@ -26,12 +26,19 @@ MAX_METRES = 1e9
 _AROUND = np.ones((3, 3), np.uint8)
 
 
-class View:
+class ObjectView:
     """A window on an object. All else is derived from the two arrays, so they are what a file holds.
 
     Args:
         lab: (h, w, 3) float32 colours in CIE Lab.
         points: (h, w, 3) float32 metres in the camera's space. NaN off the object.
+
+    Attributes:
+        mask: (h, w): where the object is.
+        cells: Flat indices of a sample of that, without its rim and without stray points.
+        places: (n, 3): their points.
+        reflectance: (h, w, 3): log brightness and two tints.
+        colours: (n, 3): that of the sample.
     """
 
     def __init__(self, lab: Array, points: Array) -> None:
@@ -50,7 +57,7 @@ class View:
         self.colours = self.reflectance.reshape(-1, 3)[self.cells]
 
     @classmethod
-    def cut(cls, lab: Array, cloud: Cloud, mask: Array) -> "View":
+    def cut(cls, lab: Array, cloud: Cloud, mask: Array) -> "ObjectView":
         """The view of those cells of a frame that a mask chooses, all of which have depth."""
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         stride = math.ceil(max(width, height) / MAX_SIDE)
@@ -61,7 +68,7 @@ class View:
         return cls(lab[window].copy(), np.dstack([cloud.x[window] * z, cloud.y[window] * z, z]))
 
     @classmethod
-    def unpacked(cls, packed: Array) -> "View":
+    def unpacked(cls, packed: Array) -> "ObjectView":
         """The view whose `packed` this is. A `ValueError` if there can be none."""
         lab, points = np.split(packed.astype(np.float32), [3], axis=2)
         known = points[np.isfinite(points[..., 2])]
