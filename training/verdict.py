@@ -40,9 +40,8 @@ def _places(trials, arrays):
     for trial in trials:
         checked, terms = _scored(trial, arrays)
         for contest in contests(checked, trial.catalogue):
-            places.append(
-                (terms[contest.rivals], trial.right[contest.rivals], rivalry_terms(checked, contest))
-            )
+            right = trial.right[[contest.named, *contest.rivals[1:]]]
+            places.append((terms[contest.rivals], right, rivalry_terms(checked, contest)))
     return places
 
 

@@ -34,6 +34,11 @@ def pale(rng):
     return from_hsv(rng.random(), rng.uniform(0, 0.45) ** 2, rng.uniform(0.82, 1))
 
 
+def middling(rng):
+    """A colour on which both black and white show."""
+    return from_hsv(rng.random(), rng.uniform(0, 0.55), rng.uniform(0.6, 0.92))
+
+
 def dark(rng):
     return from_hsv(rng.random(), rng.uniform(0, 0.5), rng.uniform(0, 0.3))
 

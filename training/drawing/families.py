@@ -153,7 +153,7 @@ def logo(rng):
 
 def mark(rng):
     """One bare shape or pictograph."""
-    colour = one_of(rng, [chance.vivid(rng), chance.dark(rng)])
+    colour = one_of(rng, [chance.vivid(rng), chance.dark(rng)], [2, 3])
     box = (SIDE / 2, SIDE / 2, SIDE, SIDE)
     if rng.random() < 0.3:
         height = one_of(rng, [SIDE, SIDE, rng.uniform(0.2, 0.7) * SIDE])
@@ -164,7 +164,7 @@ def mark(rng):
     parts = [part]
     for scale in (0.6, 0.25)[: rng.integers(3) * (part.kind == "polygon" and part.stroke > 0)]:
         parts.append(replace(part, box=(*box[:2], *np.multiply(part.box[2:], scale))))
-    return Design((SIDE, SIDE), tuple(parts), ink=True)
+    return Design((SIDE, SIDE), tuple(parts), ink=True, background=one_of(rng, [WHITE, chance.middling(rng)]))
 
 
 def stroke_on_grid(rng, size, cells, thickness, colour):

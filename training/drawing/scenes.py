@@ -36,7 +36,7 @@ TOPICS = (
     Topic(families.sign, "photo", (17, 110), 0.8, 28),
     Topic(families.placard, "photo", (55, 170), 2.0, 9),
     Topic(families.logo, "photo", (24, 130), 0.9, 8),
-    Topic(families.mark, "photo", (20, 110), 0.3, 6),
+    Topic(families.mark, "photo", (20, 110), 0.3, 9),
     Topic(families.pack, "photo", (70, 190), 0.7, 8),
     Topic(families.button, "photo", (28, 100), 0.1, 2),
     Topic(families.sprite, "photo", (24, 100), 0.1, 2),
@@ -45,12 +45,12 @@ TOPICS = (
     Topic(families.button, "screen", (24, 100), 0, 7),
     Topic(families.sprite, "screen", (16, 70), 0, 3),
     Topic(families.panel, "screen", (80, 200), 0, 2),
-    Topic(families.word, "screen", (16, 50), 0, 3),
+    Topic(families.word, "screen", (16, 50), 0, 4),
     Topic(families.sign, "screen", (20, 120), 0, 3),
-    Topic(families.mark, "screen", (14, 80), 0, 3),
+    Topic(families.mark, "screen", (18, 80), 0, 6),
     Topic(families.symbol, "paper", (18, 100), 0.4, 16),
-    Topic(families.word, "paper", (18, 50), 0, 1),
-    Topic(families.mark, "paper", (16, 80), 0.1, 3),
+    Topic(families.word, "paper", (18, 50), 0, 2),
+    Topic(families.mark, "paper", (16, 80), 0.1, 4),
     Topic(families.logo, "paper", (24, 100), 0.1, 1),
     Topic(families.machine_part, "bench", (30, 130), 0.15, 5),
 )
@@ -240,16 +240,18 @@ def _draw(rng, topic, scene, shown, background, harshness):
     if topic.medium == "photo" and (design.ink or topic.family is families.logo or rng.random() < 0.2):
         background = (
             one_of(rng, [design.background, chance.pale(rng), chance.vivid(rng)])
-            if rng.random() < 0.65
+            if rng.random() < (0.4 if topic.family is families.mark else 0.7)
             else None
         )
     elif topic.medium == "photo":
         background = one_of(rng, [None, SKY], [8, 1])
     elif topic.medium == "screen" and rng.random() < 0.25:  # a pressed button, or a board's other square
         background = chance.from_hsv(rng.random(), rng.uniform(0, 0.7), rng.uniform(0.4, 1))
+    if design.hollow:  # On a dark background its outline would vanish, and leave the mark in white.
+        background = chance.middling(rng)
     behind = background or window.mean(axis=(0, 1))
-    faint = abs(chance.brightness(design.parts[0].colour) - chance.brightness(behind)) < 45
-    recoloured = design.ink and topic.medium in ("photo", "screen") and (faint or rng.random() < 0.2)
+    faint = abs(chance.brightness(design.parts[0].colour) - chance.brightness(behind)) < 30
+    recoloured = design.ink and topic.medium in ("photo", "screen") and (faint or rng.random() < 0.15)
     if recoloured:
         layer[..., :3] = layer[..., 3:] / 255 * np.float32(chance.legible_on(rng, behind, 60))
     if design.ink and rng.random() < 0.15:

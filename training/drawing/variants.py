@@ -35,10 +35,15 @@ def sibling(rng, design, exact):
     change = one_of(
         rng,
         ["swap", "add", "drop", "mirror", "fill", "frame"],
-        [12, 7 if design.ink and parts[0].stroke > 1 else 2, 2, 2, 1, 1],
+        [12, 7 if design.ink and parts[0].kind in ("line", "polygon") else 2, 2, 2, 1, 1],
     )
-    if design.ink and parts[0].kind != "line" and not parts[0].stroke > 1 and rng.random() < 0.15:
-        return replace(design, ink=False, hollow=(int(rng.integers(3, 9)), one_of(rng, [0, 255, 255])))
+    drawn_with_pen = parts[0].kind == "line" or (parts[0].kind == "polygon" and parts[0].stroke > 0)
+    if (
+        design.ink
+        and not drawn_with_pen
+        and rng.random() < (0.3 if design.size == (families.SIDE,) * 2 else 0.1)
+    ):
+        return replace(design, ink=False, hollow=(int(rng.integers(3, 10)), one_of(rng, [0, 255, 255])))
     if contents and rng.random() < 0.12:
         return _nicked(rng, design, one_of(rng, contents))
     if change == "frame" and parts[0].role == "frame":

@@ -107,10 +107,13 @@ def _rate(query: Query, checked: Checked, weights: Weights, stage: str) -> None:
     checked["promise"] = np.where(allowed(checked, query.limits), logits[:, 0], -np.inf)
 
 
-def _best(query: Query, checked: Checked, per_place: int, budget: Budget) -> Checked:
-    checked = checked.take(shortlist(checked, query.catalogue, per_place))
+def _best(query: Query, checked: Checked, rivals: int, budget: Budget) -> Checked:
+    checked = checked.take(shortlist(checked, query.catalogue, rivals))
     priority = checked["promise"] + SIZE_CREDIT * np.log(np.maximum(checked["size"] / CREDITED_FROM, 1))
-    return checked.take(np.argsort(-priority, kind="stable")[: budget.count(priority, query.pyramid)])
+    likely = int((checked["promise"] > 0).sum()) if rivals else 0  # No cap on work drops those.
+    return checked.take(
+        np.argsort(-priority, kind="stable")[: max(likely, budget.count(priority, query.pyramid))]
+    )
 
 
 def judge(query: Query, checked: Checked, weights: Weights) -> None:

@@ -17,6 +17,7 @@ ERROR_FLOOR = 0.02
 USUAL_CONTRAST = 40  # grey levels
 SMALL = 24  # pixels
 LARGE = 72
+RICH = 200  # template pixels of edge in the core
 CLOSE_FIT = (0.08, 0.4)  # the mean squared difference of a near copy at most, and of a loose one at least
 FLATNESS = (0.15, 0.4)  # of a photo at most, and of a screen or a print at least
 PLAIN_TERMS = (
@@ -96,6 +97,8 @@ def verdict_terms(checked: Checked, terms: Terms) -> Terms:
 
     None comes from the graph, whose support depends on the other models in the library.
     """
+    # A large object in a photo shows differences of print and wear that drawn scenes lack.
+    large = np.clip(terms["size"] - np.log(LARGE), 0, 1) * np.interp(terms["flat"], FLATNESS, (1, 0))
     return {
         **{name: checked[name] / 2 for name in ("same", "kin", "promise")},
         **{name: terms[name] for name in ("upright", "clutter", "stretch", "hue", "main_colour", "mark")},
@@ -103,8 +106,8 @@ def verdict_terms(checked: Checked, terms: Terms) -> Terms:
         "spot": terms["spot"],
         "clean_spot": terms["spot"] * np.interp(terms["mean_residual"], np.log(CLOSE_FIT), (1, 0)),
         "small": np.maximum(np.log(SMALL) - terms["size"], 0),
-        # A large object in a photo shows differences of print and wear that drawn scenes lack.
-        "large": np.clip(terms["size"] - np.log(LARGE), 0, 1) * np.interp(terms["flat"], FLATNESS, (1, 0)),
+        "large": large,
+        "large_and_rich": large * np.clip(terms["core_edges"] - np.log(RICH), 0, 1),
     }
 
 

@@ -25,6 +25,8 @@ CLASH = 0.55  # of the smaller of two hulls that lies in the other
 SPECK = 0.03  # of an object's area: anything smaller is another object, in front of it
 BORROWED = 0.6  # of an object's edges that lie on another's, from which they are that one's
 CONTAINED = 0.8  # the same, from which it is a part of that one
+SAME_EDGES = 0.95  # the same both ways, from which two models are one picture
+ROTATION_LAG = 4.0  # by which the network's logit for one may trail that for the other
 CLEAR_LEAD = 3.0  # in identity
 CONTAINER_LAG = 4.0  # by which the logit of a whole may trail that of its part, and still win
 
@@ -87,15 +89,17 @@ class Contest(NamedTuple):
 
     rivals: Array  # by falling identity
     runner_up: int  # the first of those that has another name than the first, or -1
+    named: int  # the first, or a model that is a rotation of it and stands more upright
 
 
 def suppress(checked: Checked, catalogue: Catalogue, rivalry: Array) -> list[Winner]:
     """The winner of each place, best first. `rivalry` weighs the `rivalry_terms`."""
     winners = []
     for contest in contests(checked, catalogue):
-        first = contest.rivals[0]
-        logit = float(checked["logit"][first] + rivalry @ rivalry_terms(checked, contest))
-        winners.append(Winner(first, logit, contest.runner_up, min(logit, 0) - _lead(checked, contest)))
+        logit = float(checked["logit"][contest.rivals[0]] + rivalry @ rivalry_terms(checked, contest))
+        winners.append(
+            Winner(contest.named, logit, contest.runner_up, min(logit, 0) - _lead(checked, contest))
+        )
     return sorted(winners, key=lambda winner: -winner.logit)
 
 
@@ -133,8 +137,11 @@ def contests(checked: Checked, catalogue: Catalogue) -> Iterator[Contest]:
             alike = overlaps(places.boxes[best], places.boxes[beaten]) > SAME_PLACE
             rivals = np.array([best, *beaten[alike & (beaten > best)]])
             rivals = rivals[np.argsort(-identity[rivals], kind="stable")]
-            others = rivals[classes[rivals] != classes[rivals[0]]]
-            yield Contest(order[rivals], order[others[0]] if len(others) else -1)
+            rotations = [other for other in rivals[1:] if places.is_rotation(rivals[0], other)]
+            named = max([rivals[0], *rotations], key=lambda pose: places.checked["upright"][pose])
+            rivals = np.array([other for other in rivals if other not in rotations])
+            others = rivals[(classes[rivals] != classes[rivals[0]]) & (classes[rivals] != classes[named])]
+            yield Contest(order[rivals], order[others[0]] if len(others) else -1, order[named])
 
 
 class _Places:
@@ -168,14 +175,27 @@ class _Places:
                 return other
         return part
 
+    def is_rotation(self, one: int, other: int) -> bool:
+        """Whether two poses show the same picture from two models, as those of two arrows do."""
+        first = self.checked[one]
+        second = self.checked[other]
+        if first["model"] == second["model"] or abs(first["upright"] - second["upright"]) < 1 - UPRIGHT:
+            return False
+        plausible = second["kin"] > 0 and second["same"] > first["same"] - ROTATION_LAG
+        return bool(plausible and min(self.shared(one, other), self.shared(other, one)) > SAME_EDGES)
+
     def clash(self, winner: int, other: int) -> bool:
         """Whether another pose lies on the winner, and is either unlikely or made of the winner's edges."""
         if self.areas[other] <= SPECK * self.areas[winner]:
             return False
+        overlap = overlaps(self.boxes[winner], self.boxes[other])
+        unrelated = self.checked["model"][winner] != self.checked["model"][other] and overlap < SAME_PLACE
+        if unrelated and self.checked["logit"][winner] < 0:  # What is probably not there hides nothing.
+            return False
         common = cv2.intersectConvexConvex(self.hulls[winner], self.hulls[other])[0]
         if 0 <= common <= CLASH * min(self.areas[winner], self.areas[other]):  # Negative if edges coincide.
             return False
-        if self.checked["logit"][other] < 0 or overlaps(self.boxes[winner], self.boxes[other]) > ONE_PLACE:
+        if self.checked["logit"][other] < 0 or overlap > ONE_PLACE:
             return True
         return max(self.shared(other, winner), self.shared(winner, other)) > BORROWED
 
