@@ -22,8 +22,8 @@ class Effort(NamedTuple):
     network_steps: int
 
 
-FULL = Effort(1000, 6000, 6000, 16000)
-QUICK = Effort(200, 1500, 600, 1200)
+FULL = Effort(700, 8000, 3200, 16000)
+QUICK = Effort(100, 1500, 300, 1000)
 
 
 def _write(path, arrays):
@@ -105,7 +105,7 @@ def verdict(folder, data, workers, earlier):
     """The last stage. Without data sets, it is fitted on drawn scenes alone."""
 
     def fit():
-        names = trials.NAMES if data else ["drawn"]
+        names = trials.NAMES if data else list(trials.DRAWN)
         with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
             paths = list(pool.map(partial(_try_set, folder, data, earlier | untuned()), names))
         return fit_verdict(

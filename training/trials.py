@@ -25,8 +25,10 @@ WHOLE = {
     "logos": 1, "shelves": 1, "icons": 1, "pid": 1, "plans": 1, "parts": 1,
 }  # fmt: skip
 ALONE = {"signs": 2, "italy": 2, "icons": 2, "pid": 2}
-DRAWN_LESSONS = range(2_000_000, 2_000_090)
-NAMES = [*WHOLE, *(f"{name} alone" for name in ALONE), "drawn"]
+DRAWN = {
+    f"drawn {part}": range(start, start + 45) for part, start in enumerate(range(2_000_000, 2_000_180, 45))
+}
+NAMES = [*WHOLE, *(f"{name} alone" for name in ALONE), *DRAWN]
 RIGHT_BOX = 0.5  # intersection over union
 ROUGH_BOX = 0.3
 
@@ -46,10 +48,10 @@ class Trial(NamedTuple):
 def trials_of(name, data, arrays):
     """The trials of one of `NAMES`, and its truth as `detection_scores` takes it; drawn scenes have none."""
     weights = Weights(arrays)
-    if name == "drawn":
+    if name in DRAWN:
         return [
             _drawn(query, truth, weights)
-            for seed in DRAWN_LESSONS
+            for seed in DRAWN[name]
             for _, query, truth in harvest.searches(seed)
         ], []
     if name in WHOLE:

@@ -9,6 +9,7 @@ from scipy.special import expit, logsumexp
 from benchmarks.common import print_table
 from benchmarks.find_sets import reported
 from benchmarks.measures import detection_scores
+from vitrail.recognition.verify.cascade import settle_exact_copies
 from vitrail.recognition.verify.refinement import CHECKED
 from vitrail.recognition.verify.scoring import error_terms, pixel_terms, table, verdict_terms
 from vitrail.recognition.verify.suppression import contests, rivalry_terms, suppress
@@ -31,6 +32,7 @@ def _scored(trial, arrays):
     terms = table(verdict_terms(trial.checked, trial.terms))
     checked = trial.checked.copy()
     checked["logit"], checked["identity"] = (terms @ arrays["verdict.0.weight"] + arrays["verdict.0.bias"]).T
+    settle_exact_copies(checked)
     return checked, terms
 
 
@@ -40,6 +42,8 @@ def _places(trials, arrays):
     for trial in trials:
         checked, terms = _scored(trial, arrays)
         for contest in contests(checked, trial.catalogue):
+            if checked["exact"][contest.named]:
+                continue
             right = trial.right[[contest.named, *contest.rivals[1:]]]
             places.append((terms[contest.rivals], right, rivalry_terms(checked, contest)))
     return places

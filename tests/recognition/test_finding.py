@@ -130,6 +130,17 @@ def test_unrelated_models_change_nothing():
         np.testing.assert_allclose(among.xyxy[0], alone.xyxy, atol=0.3)
 
 
+def test_a_crop_that_shows_little_is_found_exactly_where_it_was_cut():
+    rng = np.random.default_rng(0)
+    photo = cv2.resize(
+        rng.integers(60, 110, (12, 16, 3), np.uint8), (320, 240), interpolation=cv2.INTER_CUBIC
+    )
+    photo += rng.integers(0, 4, photo.shape, np.uint8)
+    for left, top in (30, 40), (200, 100), (304, 224):
+        best = vitrail.find(photo[top : top + 16, left : left + 16], photo)[0]
+        np.testing.assert_allclose(best.pose, [[1, 0, left], [0, 1, top], [0, 0, 1]], atol=1e-6)
+
+
 def test_among_turned_twins_the_least_turn_wins():
     models = vitrail.Library({"ahead": MODELS["ahead"], "right": np.rot90(MODELS["ahead"], -1)})
     scene, _ = scene_with(("ahead", (100, 150), 70, 15), ("ahead", (300, 150), 70, 80))

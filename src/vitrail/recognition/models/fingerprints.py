@@ -1,5 +1,6 @@
 """A few pixels of each opaque model, by which an exact copy of it is known."""
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,6 +30,12 @@ class Fingerprints(NamedTuple):
 
     entries: Array  # in the order of their keys
     starts: Array  # of each key's entries
+    wholes: Array  # (models, 3): each picture's height, width and `checksum`
+
+
+def checksum(pixels: Array) -> int:
+    """Of an RGBA picture, or a window of one."""
+    return zlib.crc32(pixels.tobytes())
 
 
 @inline
@@ -42,7 +49,8 @@ def fingerprints_of(models: Sequence[Model]) -> Fingerprints:
     """Of the models that could have been cut from a picture."""
     entries = joined([_fingerprint(model, index) for index, model in enumerate(models)])
     starts = starts_of(np.bincount(entries["key"], minlength=1 << KEY_BITS)).astype(np.int32)
-    return Fingerprints(entries.take(np.argsort(entries["key"], kind="stable")), starts)
+    wholes = np.array([(*model.picture.shape[:2], checksum(model.picture)) for model in models], np.int64)
+    return Fingerprints(entries.take(np.argsort(entries["key"], kind="stable")), starts, wholes)
 
 
 def _fingerprint(model: Model, index: int) -> Array:

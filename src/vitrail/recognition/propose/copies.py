@@ -8,7 +8,7 @@ import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.jit.decorators import Record, inline, kernel
-from vitrail.recognition.models.fingerprints import Fingerprints, key_of
+from vitrail.recognition.models.fingerprints import Fingerprints, checksum, key_of
 from vitrail.recognition.propose.proposals import Proposals, Source, bare_proposals
 from vitrail.recognition.query import Query
 
@@ -39,6 +39,10 @@ def exact_copies(query: Query) -> Proposals:
     proposals = bare_proposals(found[:, 0], np.eye(3), SCORE)
     proposals["pose"][:, :2, 2] = found[:, 1:]
     proposals["source"] = Source.COPIES
+    picture = query.pyramid.octave(0)
+    for proposal, (model, x, y) in zip(proposals, found.tolist(), strict=True):
+        height, width, known_sum = known.wholes[model].tolist()
+        proposal["exact"] = min(x, y) >= 0 and checksum(picture[y : y + height, x : x + width]) == known_sum
     return proposals
 
 

@@ -27,6 +27,7 @@ PROPOSAL = np.dtype(
         ("pose", "f8", (3, 3)),  # model picture to scene
         ("score", "f8"),  # how worth verifying its source takes it to be, about as log odds
         ("source", "i4"),  # a `Source`
+        ("exact", "?"),  # every pixel of the model's picture is there, margins included
         ("count", "i4"),
         ("members", "i4", MAX_MEMBERS),  # the graph's candidates that agree with it
         ("centroid", "f4", 2),  # of their regions, or NaN

@@ -12,7 +12,7 @@ from vitrail.recognition.propose.proposals import Proposals, Support
 from vitrail.recognition.query import TASKS, Budget, Query
 from vitrail.recognition.verify.comparison import Comparison, compare, detail_sides
 from vitrail.recognition.verify.network import Weights
-from vitrail.recognition.verify.refinement import REFINE, SCREEN, Checked, Levels, refine, unchecked
+from vitrail.recognition.verify.refinement import IN_PLACE, REFINE, SCREEN, Checked, Levels, refine, unchecked
 from vitrail.recognition.verify.scoring import (
     Terms,
     allowed,
@@ -37,6 +37,7 @@ POLISH = Levels(0, 0, 0.01)
 POLISH_BAR = -1.0  # logit
 NEARLY_RIGID = 0.06  # stretch
 RIGID_SLACK = 1.1  # times the residual of a free pose that a rigid one may leave, and still be preferred
+EXACT = 4.0  # the least logit of a copy that is the model pixel for pixel
 GRAPH_BAR = 5.0  # the score at which a pose is as likely as not, if no pixels are looked at
 
 
@@ -49,10 +50,20 @@ class Verdicts(NamedTuple):
 
 def verify(query: Query, proposals: Proposals, support: Support | None, weights: Weights) -> Verdicts:
     """Judge bare poses on the pixels. The support of a graph is one more input, if there is one."""
-    checked = _best(query, refined(query, proposals, support, weights), JUDGED_RIVALS, JUDGED)
+    rough = refined(query, proposals.compress(~proposals["exact"]), support, weights)
+    checked = _best(query, _with_exact_copies(query, rough, proposals, support), JUDGED_RIVALS, JUDGED)
     judge(query, checked, weights)
+    settle_exact_copies(checked)
     winners = suppress(checked, query.catalogue, weights.arrays["rivalry"])
-    polish(query, checked, [winner.pose for winner in winners if winner.logit > POLISH_BAR])
+    polish(
+        query,
+        checked,
+        [
+            winner.pose
+            for winner in winners
+            if winner.logit > POLISH_BAR and not checked["exact"][winner.pose]
+        ],
+    )
     return Verdicts(checked, winners)
 
 
@@ -70,6 +81,21 @@ def refined(query: Query, proposals: Proposals, support: Support | None, weights
         rivals = support.relabel(_best(query, checked, 0, SECOND_LOOKS))
         checked = joined([checked, _screen_and_refine(query, rivals, support, weights, SECOND_RIVALS)])
     return checked
+
+
+def _with_exact_copies(
+    query: Query, checked: Checked, proposals: Proposals, support: Support | None
+) -> Checked:
+    """An exact copy is where it is, however little it shows. Alignment could only move it away."""
+    if not proposals["exact"].any():
+        return checked
+    copies = aligned(query, proposals.compress(proposals["exact"]), IN_PLACE)
+    if support:
+        support.gather(copies)
+    copies["promise"] = np.where(
+        allowed(copies, query.limits), checked["promise"].max(initial=EXACT) + 1, -np.inf
+    )
+    return joined([copies, checked])
 
 
 def _screen_and_refine(
@@ -134,6 +160,13 @@ def judge(query: Query, checked: Checked, weights: Weights) -> None:
     checked["logit"], checked["identity"] = weights.perceptron(
         "verdict", table(verdict_terms(checked, terms))
     ).T
+
+
+def settle_exact_copies(checked: Checked) -> None:
+    """Make each copy that is its model pixel for pixel sure, and the best of its rivals, in place."""
+    exact = checked["exact"]
+    checked["logit"][exact] = np.maximum(checked["logit"][exact], EXACT)
+    checked["identity"][exact] = checked["identity"].max(initial=0) + EXACT
 
 
 def polish(query: Query, checked: Checked, chosen: list[int]) -> None:

@@ -15,7 +15,6 @@ from vitrail.recognition.verify.measures import MEASURES, measure
 from vitrail.recognition.verify.photometry import magnification, warp_and_fit
 from vitrail.recognition.verify.workspace import compose, unpack, workspace
 
-STEPS = 5  # at each level, at most
 PERSPECTIVE_FROM = 1800  # pixels in a template that can bear a homography
 OVERSAMPLING = 1.15  # template pixels per scene pixel, at most
 
@@ -46,10 +45,12 @@ class Levels(NamedTuple):
     first: int
     last: int
     tolerance: float = 0.12  # template pixels: a smaller step ends a level
+    steps: int = 5  # at each level, at most
 
 
 SCREEN = Levels(1, 1)
 REFINE = Levels(2, 4)
+IN_PLACE = Levels(4, 4, steps=0)
 
 
 def unchecked(proposals: Proposals) -> Checked:
@@ -93,9 +94,9 @@ def _refine(
             unpack(templates, own[level], found["pose"], work)
             freedom = RIGID if rigid else PROJECTIVE if work["count"] >= PERSPECTIVE_FROM else AFFINE
             moved = np.inf
-            for step in range(STEPS + 1):
+            for step in range(levels.steps + 1):
                 warp_and_fit(pyramid, probe, work, step == 0 or step == 2)
-                if step == STEPS or moved < levels.tolerance:
+                if step == levels.steps or moved < levels.tolerance:
                     break
                 moved = gauss_newton_step(probe, work, freedom)
             _keep_pose(work["warp"], own[level]["to_model"], rigid, found)

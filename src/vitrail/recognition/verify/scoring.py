@@ -80,7 +80,7 @@ def pixel_terms(checked: Checked, colour: bool, polarity: bool) -> Terms:
 def graph_terms(checked: Checked) -> Terms:
     """What the source of each pose says for it, and how many of the graph's nodes agree. 0 if bare."""
     terms = {"members": np.log1p(checked["count"])}
-    for source in Source.REGIONS, Source.PIECES, Source.COPIES:
+    for source in Source.REGIONS, Source.PIECES, Source.COPIES, Source.ISLANDS:
         terms[source.name] = checked["source"] == source
         terms[f"{source.name}_score"] = terms[source.name] * checked["score"] / 5
     return terms
@@ -97,14 +97,16 @@ def verdict_terms(checked: Checked, terms: Terms) -> Terms:
 
     None comes from the graph, whose support depends on the other models in the library.
     """
+    clean = np.interp(terms["mean_residual"], np.log(CLOSE_FIT), (1, 0))
     # A large object in a photo shows differences of print and wear that drawn scenes lack.
     large = np.clip(terms["size"] - np.log(LARGE), 0, 1) * np.interp(terms["flat"], FLATNESS, (1, 0))
     return {
         **{name: checked[name] / 2 for name in ("same", "kin", "promise")},
         **{name: terms[name] for name in ("upright", "clutter", "stretch", "hue", "main_colour", "mark")},
         "contrast": terms["contrast"] - np.log(USUAL_CONTRAST),
-        "spot": terms["spot"],
-        "clean_spot": terms["spot"] * np.interp(terms["mean_residual"], np.log(CLOSE_FIT), (1, 0)),
+        "clean_spot": clean * terms["spot"],
+        "clean_same": clean * checked["same"] / 2,
+        "clean": clean,
         "small": np.maximum(np.log(SMALL) - terms["size"], 0),
         "large": large,
         "large_and_rich": large * np.clip(terms["core_edges"] - np.log(RICH), 0, 1),
