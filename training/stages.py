@@ -22,7 +22,7 @@ class Effort(NamedTuple):
     network_steps: int
 
 
-FULL = Effort(700, 8000, 3200, 16000)
+FULL = Effort(600, 8000, 3000, 14000)
 QUICK = Effort(100, 1500, 300, 1000)
 
 
