@@ -106,24 +106,11 @@ def own_crops(data, side, turned, count=40):
 
 
 def hidden(data, name, every=1):
-    """A set with a fifth of each object's box under a blob, a bar or a corner of another photo."""
-    random = np.random.default_rng(0)
-    covers = list(photos(data, 8))
-    for trial in annotated(data, name, every):
-        picture = trial.picture.copy()
-        for _, box, _ in trial.truths:
-            left, top, right, bottom = np.rint(box).astype(int).clip(0)
-            window = picture[top:bottom, left:right]
-            height, width = window.shape[:2]
-            y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
-            angle = random.uniform(0, 2 * np.pi)
-            along = x * np.cos(angle) + y * np.sin(angle)
-            blob = np.hypot(x - random.uniform(-0.7, 0.7), y - random.uniform(-0.7, 0.7))
-            depth = (blob, np.abs(along - random.uniform(-0.5, 0.5)), along)[random.integers(3)]
-            covered = depth < np.quantile(depth, 0.2)
-            cover = cv2.resize(covers[random.integers(len(covers))][100:140, 100:140], (width, height))
-            window[covered] = cover[covered]
-        yield Trial(trial.library, picture, trial.truths, trial.picture)
+    """A set with a fifth of each object under a blob, a bar or a corner."""
+    for trial, plain in zip(
+        annotated(data, f"{name}-covered", every), annotated(data, name, every), strict=True
+    ):
+        yield Trial(trial.library, trial.picture, trial.truths, plain.picture)
 
 
 def shrunken(data, name, factor):

@@ -21,6 +21,9 @@ UPRIGHT_BONUS = 2.0  # log odds
 WORTH_TURNING = -1.0  # the score of a fit from which it is also tried upright
 MIN_FIT = -2.0  # the score of a fit under which a doubtful pose of regions is dropped
 SURE = 5.5  # the score from which a pose is kept however many others there are
+CLEAR = 9.0  # the score from which a pose shows how large its model is in this picture
+SEEN_BONUS = 3.5  # towards SURE, for another pose of that size
+SAME_SCALE = 0.1  # relative difference
 PER_MODEL = 4  # poses that are kept at any rate, in each megapixel
 PER_PICTURE = 80  # the same for all models together
 PER_PLACE = 16
@@ -58,8 +61,20 @@ def best_fitted(query: Query, rough: Proposals, edges: EdgeMap) -> Proposals:
     )
     centres = points.mean(axis=1)
     sizes = 2 * np.sqrt(((points - centres[:, None]) ** 2).sum(axis=2).mean(axis=1))
+    scores = rough["score"].copy()
+    rough["score"] += SEEN_BONUS * _at_seen_scale(rough, sizes, len(catalogue.hulls))
     kept = _within_quota(rough, points, centres, sizes, sweep_of(centres), quota, len(catalogue.hulls))
+    rough["score"] = scores
     return rough.compress(kept)
+
+
+def _at_seen_scale(proposals: Proposals, sizes: Array, models: int) -> Array:
+    """Which poses are as large as a clear one of their model: parts on a tray, or symbols on a sheet."""
+    seen, best = np.unique(proposals["model"], return_index=True)  # The best come first.
+    seen_sizes = np.zeros(models)
+    seen_sizes[seen] = sizes[best] * (proposals["score"][best] >= CLEAR)
+    alike: Array = np.abs(sizes - seen_sizes[proposals["model"]]) < SAME_SCALE * sizes
+    return alike
 
 
 def with_contours(query: Query, proposals: Proposals, edges: EdgeMap) -> Array:
