@@ -40,7 +40,7 @@ from vitrail.prototypes.matching.packing import (
     pack,
     pack_like,
 )
-from vitrail.prototypes.matching.pairwise import Budget, match_block
+from vitrail.prototypes.matching.pairwise import SearchLimit, match_block
 from vitrail.prototypes.matching.problem import TOLERANCE, Problem, Tables, problem_of
 from vitrail.prototypes.matching.small_pairs import WORK, edit_small, vertex_cost
 from vitrail.prototypes.prototype import Prototype
@@ -65,7 +65,7 @@ VERTEX_PASSES = 4  # over the vertex table, at each node
 SMALL_PAIR = 150  # entries of the vertex table
 UNIT_COSTS = EditCosts()
 
-_ONE_GO = Budget(WORK)
+_ONE_GO = SearchLimit(WORK)
 _NO_LEADER = np.full((1, 1), np.inf)
 _NO_TERMS = dict.fromkeys(TERMS, 0.0)
 _packed: weakref.WeakKeyDictionary[AttributedGraph, tuple[Layout, Packed]] = weakref.WeakKeyDictionary()

@@ -15,7 +15,7 @@ from vitrail.graphs.attributed import AttributedGraph
 from vitrail.prototypes.estimator import GraphClassifier, checked_examples
 from vitrail.prototypes.matching.edit import EditCosts, edit_blocks
 from vitrail.prototypes.matching.packing import CATEGORICAL, Column, Packed, layout_of, pack, pack_like, spans
-from vitrail.prototypes.matching.pairwise import Budget, match_many
+from vitrail.prototypes.matching.pairwise import SearchLimit, match_many
 
 NEIGHBOURS = (1, 3, 5)
 VERTEX_COSTS = (0.4, 1.2)  # where two values are usually about 1.4 apart
@@ -85,7 +85,7 @@ class NeighbourClassifier(GraphClassifier):
         check_is_fitted(self, "classes_")
         graphs = pack_like(X, self._layout)
         return self._votes(
-            match_many(graphs, self._blocks, Budget(int(self.work), self.k_, 0.0)).cost, self.k_
+            match_many(graphs, self._blocks, SearchLimit(int(self.work), self.k_, 0.0)).cost, self.k_
         )
 
     def _votes(self, distances: Array, k: int) -> Array:
@@ -118,7 +118,7 @@ class NeighbourClassifier(GraphClassifier):
         right = []
         for costs in choices:
             blocks = edit_blocks(graphs, self._layout, costs)
-            distances = match_many(graphs.take(tried), blocks, Budget(0, max(counts) + 1, 0.0)).cost
+            distances = match_many(graphs.take(tried), blocks, SearchLimit(0, max(counts) + 1, 0.0)).cost
             distances[np.arange(len(tried)), tried] = np.inf
             right += [
                 (self._votes(distances, k).argmax(axis=1) == self._classes[tried]).sum() for k in counts

@@ -20,7 +20,7 @@ from vitrail.prototypes.learning.costs import Density, PrototypeCosts
 from vitrail.prototypes.learning.membership import Membership, Space
 from vitrail.prototypes.learning.synthesis import FOLDS, grow, refine, space_of
 from vitrail.prototypes.matching.packing import Layout, Packed
-from vitrail.prototypes.matching.pairwise import Budget, Matches, match_many
+from vitrail.prototypes.matching.pairwise import Matches, SearchLimit, match_many
 
 
 class Recipe(NamedTuple):
@@ -55,7 +55,7 @@ LEAST_HELD_OUT = 50  # a member too slow to be tried on so many is left out
 THRIFT = 0.04  # the share by which the held-out loss must fall, for e times the work
 CHEAP = 80_000  # table entries: a query that needs fewer is quick enough
 PAIR_OVERHEAD = 100  # in table entries
-QUERY_WORK = 25_000  # see `Budget`: what the prototypes of one member share
+QUERY_WORK = 25_000  # see `SearchLimit`: what the prototypes of one member share
 LEAST_WEIGHT = 0.1  # a member with less, beside the one with most, is dropped
 RIDGE = 10.0  # in nats: how much uneven weights must earn
 
@@ -98,7 +98,7 @@ class MemberClassifier:
 
     def match(self, graphs: Packed) -> Matches:
         """The first-order cost of each encoded graph and each prototype, where it is near the lowest."""
-        return match_many(graphs, self.blocks, Budget(QUERY_WORK // len(self.classes), 1, self.margin))
+        return match_many(graphs, self.blocks, SearchLimit(QUERY_WORK // len(self.classes), 1, self.margin))
 
     def class_costs(self, found: Matches) -> Array:
         """(graphs, classes) the lowest cost in each class. A match that was given up gives its bound."""

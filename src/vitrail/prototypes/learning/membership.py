@@ -16,9 +16,9 @@ from vitrail.prototypes.matching.packing import (
     batches,
     rows_of,
 )
-from vitrail.prototypes.matching.pairwise import BLOCK_ELEMENTS, Budget, Matches, match_many
+from vitrail.prototypes.matching.pairwise import BLOCK_ELEMENTS, Matches, SearchLimit, match_many
 
-WORK = 5_000  # for each pair, while learning: see `Budget`
+WORK = 5_000  # for each pair, while learning: see `SearchLimit`
 SPARE_VERTICES = 3  # a learned prototype has at most so many times its largest graph's
 SPARE_ARCS = 6
 SPARE_ELEMENTS = 4  # added to that graph's, so that the prototypes of tiny graphs have room too
@@ -88,7 +88,7 @@ class Space:
 
     def clutter_costs(self, graphs: Packed) -> Array:
         """(graphs, 1) what each encoded graph costs when all its elements are inserted."""
-        return match_many(graphs, self._empty_prototype, Budget(0)).cost
+        return match_many(graphs, self._empty_prototype, SearchLimit(0)).cost
 
     @cached_property
     def _empty_prototype(self) -> list[PrototypeBlock]:
@@ -102,7 +102,7 @@ class Space:
         numbers = np.unique(membership.prototype_of[members])
         membership.labels[self.rows(members)] = membership.aligned(self.graphs, members)[1].labels
         found = match_many(
-            self.graphs.take(newcomers), self.prototypes(membership, members), Budget(WORK, 1, 0.0)
+            self.graphs.take(newcomers), self.prototypes(membership, members), SearchLimit(WORK, 1, 0.0)
         )
         rows = self.rows(newcomers)
         membership.labels[rows] = np.where(found.mapping == NULL, MAX_MATCHED_VERTICES + rows, found.mapping)

@@ -14,7 +14,7 @@ from vitrail.prototypes.learning.membership import WORK, Membership, Space
 from vitrail.prototypes.learning.structure import align
 from vitrail.prototypes.matching.assignment import NULL
 from vitrail.prototypes.matching.packing import Layout, Packed
-from vitrail.prototypes.matching.pairwise import Budget, Matches, match_many
+from vitrail.prototypes.matching.pairwise import Matches, SearchLimit, match_many
 
 Linkage: TypeAlias = Literal["single", "complete"]
 
@@ -136,7 +136,9 @@ def _sample(graphs: Packed) -> Array:
 def _match_apart(space: Space, chosen: Array, targets: Array) -> Matches:
     """Match graphs to others, listed in rising order, each of which is taken as a prototype."""
     return match_many(
-        space.graphs.take(chosen), space.prototypes(Membership.apart(space.graphs), targets), Budget(WORK)
+        space.graphs.take(chosen),
+        space.prototypes(Membership.apart(space.graphs), targets),
+        SearchLimit(WORK),
     )
 
 

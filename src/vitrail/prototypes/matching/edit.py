@@ -25,7 +25,7 @@ from vitrail.prototypes.matching.packing import (
     layout_of,
     pack,
 )
-from vitrail.prototypes.matching.pairwise import BLOCK_ELEMENTS, Budget, match_many
+from vitrail.prototypes.matching.pairwise import BLOCK_ELEMENTS, SearchLimit, match_many
 from vitrail.prototypes.matching.problem import Tables
 
 Substitution: TypeAlias = Mapping[str, float] | Callable[[dict[str, Any], dict[str, Any]], float] | None
@@ -136,7 +136,7 @@ def edit_distances(
     layout = layout_of(rows + columns)
     targets = edit_blocks(pack(columns, layout), layout, costs)
     with thread_map(threads) as parallel_map:
-        found = match_many(pack(rows, layout), targets, Budget(int(work)), parallel_map)
+        found = match_many(pack(rows, layout), targets, SearchLimit(int(work)), parallel_map)
     return found.cost, found.lower_bound.clip(0)
 
 

@@ -13,7 +13,7 @@ from vitrail.prototypes.matching.constraints import UNCONSTRAINED, Constraints
 from vitrail.prototypes.matching.packing import Packed, Structure, batches
 from vitrail.prototypes.matching.problem import Tables, change_of, problem_of
 
-SEARCHED_MARGIN_DIVISOR = 3  # see `Budget.margin`
+SEARCHED_MARGIN_DIVISOR = 3  # see `SearchLimit.margin`
 BLOCK_ELEMENTS = 4_096  # vertices and arcs of the targets that share one pair of tables
 TABLE_ENTRIES = 200_000  # in one pair of tables: they stay in the cache, and Python soon has its turn again
 
@@ -27,7 +27,7 @@ class Targets(Protocol):
     def tables(self, graphs: Packed) -> Tables: ...
 
 
-class Budget(NamedTuple):
+class SearchLimit(NamedTuple):
     """How hard to search. Give each field the type that it has here."""
 
     work: int  # table entries to visit for each pair; every pair gets one node, however large
@@ -44,7 +44,7 @@ class Matches(NamedTuple):
 
 
 def match_many(
-    graphs: Packed, blocks: Sequence[Targets], budget: Budget, parallel_map: ParallelMap = serially
+    graphs: Packed, blocks: Sequence[Targets], budget: SearchLimit, parallel_map: ParallelMap = serially
 ) -> Matches:
     """Match every graph to every target of every block."""
     widest = max(int(block.structure.sizes.sum()) for block in blocks)
@@ -55,7 +55,7 @@ def match_many(
     return Matches(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _match_chunk(graphs: Packed, blocks: Sequence[Targets], budget: Budget) -> Matches:
+def _match_chunk(graphs: Packed, blocks: Sequence[Targets], budget: SearchLimit) -> Matches:
     leaders = np.full((len(graphs), budget.nearest), np.inf)
     mapping = np.empty(len(graphs.vertex_values), np.int32)
     costs, lower_bounds = np.concatenate(
@@ -82,7 +82,7 @@ def match_block(
     targets: Structure,
     tables: Tables,
     constraints: Constraints,
-    budget: Budget,
+    budget: SearchLimit,
     leaders: Array,
     mapping: Array,
 ) -> Array:

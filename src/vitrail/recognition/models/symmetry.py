@@ -40,7 +40,7 @@ class Symmetry(NamedTuple):
 
 def symmetry_of(model: Model) -> Symmetry:
     """Guess the symmetries from a polar picture's harmonics, and keep those that every pixel bears out."""
-    view = _View(model)
+    view = _Smoothed(model)
     spectrum = view.harmonics()
     strongest = 1 + int((np.abs(spectrum[1:]) ** 2).sum(axis=1).argmax())
     orders = (order for order in range(strongest, 1, -1) if strongest % order == 0)
@@ -51,7 +51,7 @@ def symmetry_of(model: Model) -> Symmetry:
     return Symmetry(view.centre, order)
 
 
-class _View:
+class _Smoothed:
     """A model's picture around its object, smoothed, at the size at which it is matched."""
 
     def __init__(self, model: Model) -> None:

@@ -20,7 +20,7 @@ _FOLDERS: dict[str, Role] = {
 }
 
 
-class Place(NamedTuple):
+class FrameKey(NamedTuple):
     """What the files of one frame share."""
 
     folder: Path  # the recording's
@@ -44,12 +44,12 @@ def role_of(path: Path) -> Role | None:
     return own or _FOLDERS.get(path.parent.name.lower())
 
 
-def by_place(files: Iterable[Path]) -> dict[Place, dict[Role, list[Path]]]:
+def by_place(files: Iterable[Path]) -> dict[FrameKey, dict[Role, list[Path]]]:
     """The files that have a role, by frame and by role."""
-    places: dict[Place, dict[Role, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    places: dict[FrameKey, dict[Role, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for file in files:
         if role := role_of(file):
-            places[Place(recording_folder(file), rest_of(file))][role].append(file)
+            places[FrameKey(recording_folder(file), rest_of(file))][role].append(file)
     return places
 
 
