@@ -1,6 +1,6 @@
 """What each stage of `find` earns, and the paper's own measure.
 
-python -m benchmarks.find_stages DATA_FOLDER [stages] [poses] [paper]
+python -m benchmarks.find_stages DATA_FOLDER [stages] [poses] [paper] [--every N]
 """
 
 from collections import Counter
@@ -32,6 +32,7 @@ VARIANTS = {
     "One representation": Method(representations=1),
     "No pattern attribute": Method(pattern=False),
     "The paper's attributes and representations": Method(**PAPER),
+    "No pieces of contour": Method(pieces=False),
     "No second look": Method(second_look=False),
     "No verification": Method(verification=False),
 }
@@ -41,22 +42,22 @@ def one_segmentation(picture):
     return vitrail.segment(picture, method="felzenszwalb", k=150, sigma=0.5, min_size=20)
 
 
-def stages(data):
+def stages(data, every=1):
     columns = []
-    for chosen in load(data, "signs", 2), load(data, "logos"):
+    for chosen in load(data, "signs", 2 * every), load(data, "logos", every):
         library, flat = chosen.library(), chosen.library(segmenter=one_segmentation)
         finders = [ours(library, method=method) for method in VARIANTS.values()]
         finders.append(lambda picture, flat=flat: ours(flat, regions=one_segmentation(picture))(picture))
         results = scores(chosen, *finders)
         columns += [[result[key] for result in results] for key in ("mAP50", "ms")]
     rows = zip([*VARIANTS, "One segmentation"], *columns, strict=True)
-    print_table(["Variant", "signs, 1 in 2", "ms", "logos", "ms"], rows)
+    print_table(["Variant", f"signs, 1 in {2 * every}", "ms", f"logos, 1 in {every}", "ms"], rows)
 
 
-def poses(data):
+def poses(data, every=1):
     """mAP50 when only so many poses are checked, with no second look to make up for a poor choice."""
     counts, rows = (5, 10, 25, 50, 125, 250), []
-    for chosen in load(data, "signs", 2), load(data, "logos"):
+    for chosen in load(data, "signs", 2 * every), load(data, "logos", every):
         library = chosen.library()
         for relaxation in True, False:
             methods = (Method(relaxation=relaxation, second_look=False, poses=count) for count in counts)
