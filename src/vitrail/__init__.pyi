@@ -42,6 +42,7 @@ from .recognition.detections import RegionMatch as RegionMatch
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.evaluation import Score as Score
 from .recognition.explanation import Explanation as Explanation
+from .recognition.follower import Follower as Follower
 from .recognition.library import Library as Library
 from .recognition.library import find as find
 from .recognition.models.foreground import Model as Model

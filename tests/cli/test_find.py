@@ -205,6 +205,25 @@ def test_an_object_in_a_video_is_listed_once_with_its_best_frame(capsys):
     assert (drawn.length, drawn.rate) == (6, 5)
 
 
+def test_a_video_gives_the_same_files_on_any_number_of_cores_and_other_strides_are_not_reused(capsys):
+    clip = passing(Path("clip.avi"), 20)
+    for jobs in 1, 3:
+        assert run("find", "models", clip, "--jobs", jobs, "--out", f"out{jobs}") == 0
+    assert contents(Path("out1")) == contents(Path("out3"))
+    assert run("find", "models", clip, "--out", "out1") == 0
+    assert "20 from an earlier run" in capsys.readouterr().err
+    assert run("find", "models", clip, "--stride", 2, "--out", "out1") == 0
+    assert "earlier run" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("flag", "count"), [("--follow", 0), ("--no-follow", 1)])
+def test_one_lucky_frame_counts_only_if_frames_are_searched_one_by_one(capsys, flag, count):
+    video(Path("clip.avi"), [FLAG, *[scene()] * 5], rate=30)
+    assert run("find", "models", "clip.avi", flag, "--format", "jsonl") == 0
+    lines = records(capsys.readouterr().out)
+    assert [len(line["detections"]) for line in lines] == [count, 0, 0, 0, 0, 0]
+
+
 def test_a_killed_command_ends_as_if_it_had_never_been_stopped(capsys):
     passing(Path("in/clip.avi"), 40)
     command = "find", "models", "in", "--format", "coco", "--report", "--out"

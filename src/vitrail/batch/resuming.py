@@ -2,16 +2,18 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vitrail.batch.hashes import code_hash, hash_of
 from vitrail.batch.inputs import IsBundle, Outcome, Reader, WorkItem, work_items_of
+from vitrail.batch.key_frames import Propagation, Step, by_key_frames
 from vitrail.batch.output.folder import Folder, Slot
 from vitrail.batch.scheduling import in_order
+from vitrail.batch.video.reading import is_video
 from vitrail.batch.workers import without_pixels
 from vitrail.core.errors import InputError
 from vitrail.core.pdf import is_pdf
@@ -25,6 +27,13 @@ class Product:
     files: Mapping[str, bytes] = field(default_factory=dict)  # by their paths in the output folder
 
 
+class Following(NamedTuple):
+    """How every frame of a video gets its product, from the records of the key frames."""
+
+    start: Callable[[], Propagation]
+    finish: Callable[[WorkItem], Product]  # takes a frame with its payload
+
+
 @dataclass(frozen=True)
 class Batch:
     """One task over many files. With a folder, each result is kept there as soon as it is known.
@@ -33,6 +42,7 @@ class Batch:
         command: Whose results they are. See `Slot`.
         task: It must pickle, to run on a cluster.
         recipe: Everything but the picture that the task's product depends on, as `json` can write it.
+        following: With it, the task sees only the key frames of a video.
     """
 
     command: str
@@ -45,12 +55,20 @@ class Batch:
     scheduler: str | None = None
     is_bundle: IsBundle | None = None
     reader: Reader | None = None
+    following: Following | None = None
 
     def run(self, files: Sequence[str]) -> Generator[Outcome, None, None]:
         """Each work item's outcome, in order, with its product's record as the value."""
         plan = itertools.chain.from_iterable(map(self._steps, files))
-        with closing(in_order(self.task, plan, jobs=self.jobs, scheduler=self.scheduler)) as outcomes:
-            for outcome in outcomes:
+        with ExitStack() as stack:
+            if self.following:
+                frames = stack.enter_context(
+                    closing(by_key_frames(self._searched, plan, self.following.start))
+                )
+                outcomes = in_order(self.following.finish, map(self._recalled, frames), jobs=self.jobs)
+            else:
+                outcomes = in_order(self.task, plan, jobs=self.jobs, scheduler=self.scheduler)
+            for outcome in stack.enter_context(closing(outcomes)):
                 yield outcome if outcome.reused or outcome.error else self._kept(outcome)
 
     def result_hash(self, source: str) -> str:
@@ -60,7 +78,8 @@ class Batch:
         if self.reader:
             content = self.folder.stems.input(source, self.reader.name(source)).content
             return hash_of(self._method, content, self.reader.fingerprint(source))
-        return hash_of(self._method, self.folder.stems.input(source).content, dpi)
+        stride = self.stride if self.following and self.stride > 1 and is_video(Path(source)) else None
+        return hash_of(self._method, self.folder.stems.input(source).content, dpi, stride)
 
     @functools.cached_property
     def _method(self) -> str:
@@ -99,9 +118,35 @@ class Batch:
                 yield step
                 return
             moments += [] if step.frame is None else [(step.frame, step.time, step.share)]
-            yield recalled(step)
+            followed = self.following and step.frame is not None  # It needs all the frames before it.
+            yield replace(step, stem=folder.stem(source, step.frame)) if followed else recalled(step)
         if moments:
             folder.note(key, result_hash, moments)
+
+    def _searched(self, plan: Iterable[Step]) -> Generator[Outcome, None, None]:
+        """The task's outcomes. A key frame's is its bare record, which a stopped run need not make again."""
+
+        def recalled(step: Step) -> Step:
+            if self.folder and isinstance(step, WorkItem) and step.frame is not None and step.stem:
+                record = self.folder.noted(f"key/{step.stem}", self.result_hash(step.source))
+                return step if record is None else Outcome(without_pixels(step), record)
+            return step
+
+        outcomes = in_order(self.task, map(recalled, plan), jobs=self.jobs, scheduler=self.scheduler)
+        with closing(outcomes):
+            for outcome in outcomes:
+                item = outcome.item
+                if item.frame is not None and isinstance(outcome.value, Product):
+                    outcome = Outcome(item, outcome.value.record)
+                    if self.folder and item.stem:
+                        self.folder.note(f"key/{item.stem}", self.result_hash(item.source), outcome.value)
+                yield outcome
+
+    def _recalled(self, step: Step) -> Step:
+        if self.folder is None or isinstance(step, Outcome) or not step.stem:
+            return step
+        record = self.folder.recall(Slot(self.command, step.source, step.stem), self.result_hash(step.source))
+        return step if record is None else Outcome(without_pixels(step), record, reused=True)
 
     def _kept(self, outcome: Outcome) -> Outcome:
         item = outcome.item

@@ -11,6 +11,7 @@ from vitrail.core.errors import InputError, MissingExtraError
 from vitrail.core.parallel import usable_cores
 
 AHEAD = 4  # work items in hand for each thread, so that one slow picture leaves no other thread idle
+MAX_FRAME_BYTES = 192 << 20  # of the frames that wait between the key frames in hand
 
 
 def in_order(
@@ -25,17 +26,29 @@ def in_order(
         scheduler: The address of a Dask scheduler, whose workers run the task instead.
     """
     waiting: deque[Outcome | Callable[[], Outcome]] = deque()
+    frame_bytes: deque[int] = deque()  # of the frames among those that only keep their place
 
     def beyond(limit: int) -> Iterator[Outcome]:
-        while waiting and (len(waiting) > limit or isinstance(waiting[0], Outcome)):
+        while waiting and (
+            isinstance(waiting[0], Outcome)
+            or len(waiting) - len(frame_bytes) > limit
+            or sum(frame_bytes) > MAX_FRAME_BYTES
+        ):
             first = waiting.popleft()
+            if _bytes_held(first):
+                frame_bytes.popleft()
             yield first if isinstance(first, Outcome) else first()
 
     with _threads(task, jobs) if scheduler is None else _cluster(task, scheduler) as workers:
         for step in plan:
             waiting.append(step if isinstance(step, Outcome) else workers.start(step))
+            frame_bytes.extend(filter(None, [_bytes_held(step)]))
             yield from beyond(AHEAD * workers.threads())
         yield from beyond(0)
+
+
+def _bytes_held(step: object) -> int:
+    return getattr(step.item.picture, "nbytes", 0) if isinstance(step, Outcome) else 0
 
 
 def check_jobs(jobs: int | None) -> None:

@@ -54,6 +54,7 @@ class Detection:
         runner_up: The next best name at this place and its confidence, or None.
         missing: The (k, 2) outlines, in the scene, of the model's parts that are not there, largest first.
         unexplained: The same for what lies within the object and is not in the model, such as a sticker.
+        track: The object's number, from 1, if it was followed through a video; otherwise None.
 
     >>> import vitrail
     >>> from vitrail.drawing import samples
@@ -73,6 +74,7 @@ class Detection:
     runner_up: tuple[str, float] | None = field(default=None, repr=False)
     missing: tuple[Array, ...] = field(default=(), repr=False)
     unexplained: tuple[Array, ...] = field(default=(), repr=False)
+    track: int | None = field(default=None, repr=False)
 
     @property
     def centre(self) -> Array:
@@ -129,6 +131,7 @@ class Detection:
             "runner_up": self.runner_up and [self.runner_up[0], float(self.runner_up[1])],
             "missing": [part.round(1).tolist() for part in self.missing],
             "unexplained": [part.round(1).tolist() for part in self.unexplained],
+            **({} if self.track is None else {"track": self.track}),
         }
 
     @classmethod
@@ -145,6 +148,7 @@ class Detection:
             runner_up=record["runner_up"] and tuple(record["runner_up"]),
             missing=tuple(map(np.array, record.get("missing", ()))),
             unexplained=tuple(map(np.array, record.get("unexplained", ()))),
+            track=record.get("track"),
         )
 
 

@@ -112,6 +112,11 @@ class Library:
         """What was worked out from the models, for those who call the stages themselves."""
         return self._recogniser.catalogue
 
+    @property
+    def recogniser(self) -> Recogniser:
+        """What runs those stages."""
+        return self._recogniser
+
     @checked_keywords
     def find(
         self,
@@ -162,6 +167,7 @@ class Library:
         pictures: ImageLike | Iterable[ImageLike],
         *,
         stride: int = 1,
+        follow: bool = True,
         dpi: float | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
@@ -184,6 +190,8 @@ class Library:
         Args:
             pictures: Pictures, PDFs, videos, folders and globs: one, or any iterable, even an endless one.
             stride: Take every so many frames of a video.
+            follow: Follow objects through each video file, and give each its `track`. Otherwise every frame
+                is searched like a photo, as pictures in memory always are.
             dpi: The pixels to an inch at which PDF pages are drawn: 200, or less for a huge page.
             jobs: How many pictures to search at a time; None for one on each core.
             scheduler: The address of a Dask scheduler, whose workers do the work instead.
@@ -206,6 +214,7 @@ class Library:
             pictures,
             options,
             stride=stride,
+            follow=follow,
             dpi=dpi,
             jobs=jobs,
             scheduler=scheduler,

@@ -87,6 +87,10 @@ class Recogniser:
         )
         return replace(result, page=source.number, dpi=source.dpi) if isinstance(source, Page) else result
 
+    def in_plain_terms(self, found: Detection, mirrored: bool) -> Detection:
+        """A detection of one of these models, or of a flipped one, as `find` would give it."""
+        return self._least_turned(self._unflipped(found) if mirrored else found)
+
     def _found(self, picture: Array, options: Options) -> Sequence[Detection]:
         with thread_map(options.threads) as parallel_map:
             models, query, outlines, origin = self.set_up(picture, options, parallel_map)
@@ -103,7 +107,7 @@ class Recogniser:
     def _unflipped(self, found: Detection) -> Detection:
         """A detection of a flipped model as one of the user's own, with a pose that reflects."""
         model = self.models[found.model]
-        return restated(found, model, np.array([[-1, 0, model.picture.shape[1]], [0, 1, 0], [0, 0, 1]]))
+        return restated(found, model, flip_of(model))
 
     def _least_turned(self, found: Detection) -> Detection:
         """Of the poses in which a symmetric model looks the same, the one that is nearest to upright."""
@@ -116,6 +120,11 @@ class Recogniser:
         if symmetry.order == 1:
             return found
         return restated(found, model, symmetry.undoing(-found.angle if found.mirrored else found.angle))
+
+
+def flip_of(model: Model) -> Array:
+    """The (3, 3) map between a model's picture and the same flipped left to right, either way."""
+    return np.array([[-1, 0, model.picture.shape[1]], [0, 1, 0], [0, 0, 1]])
 
 
 def _merged(plain: Sequence[Detection], mirrored: Sequence[Detection]) -> list[Detection]:

@@ -31,35 +31,49 @@ def detections_of(
     min_confidence: float,
 ) -> tuple[Detection, ...]:
     """The winners as detections. The search ran on the part of the picture that starts at `origin`."""
-    shift = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]])
     found = []
     for winner in search.winners:
         confidence = confidence_of(winner.logit)
         if confidence < min_confidence:
             break
         proposal = search.checked[winner.pose]
-        model = models[proposal["model"]]
-        pose = shift @ proposal["pose"] / proposal["pose"][2, 2]
-        box = _box_within(posed(model.hull, pose), picture)
-        if box is None:
+        detection = detection_at(proposal, models[proposal["model"]], query, origin, picture)
+        if detection is None:
             continue
         rival = models[search.checked[winner.runner_up]["model"]].name, confidence_of(winner.runner_up_logit)
-        missing, unexplained = differences_at(query, proposal, pose)
-        detection = Detection(
-            name=model.name,
-            confidence=confidence,
-            xyxy=box,
-            pose=pose,
-            outline=posed(model.outline, pose),
-            corners=posed(_corners_of(model), pose),
-            model=int(proposal["model"]),
-            matches=_matches(search, query.catalogue, proposal["members"][: proposal["count"]], origin),
-            runner_up=rival if winner.runner_up >= 0 else None,
-            missing=missing,
-            unexplained=unexplained,
-        )
-        found.append(detection)
+        matches = _matches(search, query.catalogue, proposal["members"][: proposal["count"]], origin)
+        runner_up = rival if winner.runner_up >= 0 else None
+        found.append(replace(detection, confidence=confidence, matches=matches, runner_up=runner_up))
     return tuple(found)
+
+
+def detection_at(
+    checked: Checked,
+    model: Model,
+    query: Query,
+    origin: tuple[int, int],
+    picture: Array,
+    *,
+    compared: bool = True,
+) -> Detection | None:
+    """One checked pose as a detection, unless it is outside the picture. `compared` adds its differences."""
+    shift = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]])
+    pose = shift @ checked["pose"] / checked["pose"][2, 2]
+    box = _box_within(posed(model.hull, pose), picture)
+    if box is None:
+        return None
+    missing, unexplained = differences_at(query, checked, pose) if compared else Differences((), ())
+    return Detection(
+        name=model.name,
+        confidence=confidence_of(float(checked["logit"])),
+        xyxy=box,
+        pose=pose,
+        outline=posed(model.outline, pose),
+        corners=posed(_corners_of(model), pose),
+        model=int(checked["model"]),
+        missing=missing,
+        unexplained=unexplained,
+    )
 
 
 def differences_at(query: Query, checked: Checked, pose: Array) -> Differences:

@@ -1,5 +1,6 @@
 """Linking detections across the frames of a video, so that an object passed once is listed once."""
 
+import bisect
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -9,25 +10,12 @@ import numpy as np
 from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
 from vitrail.recognition.detections import Detection, Detections
+from vitrail.recognition.motion import MEMORY, Motion, Place, cheapest_links, place_around
 
 # An object may go unseen this long, or for this many of the frames that are searched.
 PATIENCE_SECONDS = 1.0
 PATIENCE_FRAMES = 3
-MEMORY = 4  # sightings from which motion is judged
-# How far from its predicted place an object may be found, in its own sizes.
-REACH = 1.0  # and further by the length of the predicted step, since speed changes
-FIRST_REACH = 4.0  # while its motion is unknown
-RENAMED_REACH = 0.5  # under another name, as look-alikes are while they are far away
-MAX_GROWTH = 2.5  # of its size, either way, against the prediction
 WHOLE = 0.95  # of an object's width and height that must lie in the frame for it to count as uncut
-_NEVER = 1e6  # the cost of a link that is not allowed
-
-
-class Place(NamedTuple):
-    """Where whole objects are, even those that the frame cuts: one, or one a row."""
-
-    centre: Array
-    size: Array  # pixels along the longer side
 
 
 class Sighting(NamedTuple):
@@ -76,7 +64,7 @@ class Track:
         found = sighting.detection
         self.last = sighting.frame
         self.sightings = self.sightings + 1
-        self._votes[found.name] += round(found.confidence * float(_place(found.corners).size) ** 2)
+        self._votes[found.name] += round(found.confidence * float(place_around(found.corners).size) ** 2)
         self._best[found.name] = max(self._best.get(found.name, sighting), sighting, key=_quality)
 
     def __repr__(self) -> str:
@@ -84,10 +72,14 @@ class Track:
 
 
 class Tracker:
-    """Links the detections of one video, frame by frame. `tracks` holds every object so far."""
+    """Lists the objects of one video, frame by frame. `tracks` holds every object so far.
+
+    Detections that were followed say which track they are on. Others are linked by their motion.
+    """
 
     def __init__(self) -> None:
         self.tracks: list[Track] = []
+        self._numbered: dict[int, Track] = {}
         self._paths: list[_Path] = []
         self._updates = 0
 
@@ -100,24 +92,34 @@ class Tracker:
         numbers = []
         for index, detection in enumerate(found):
             sighting = Sighting(frame, found.time, detection)
-            if index not in linked:
-                self.tracks.append(Track(len(self.tracks) + 1, sighting))
-                linked[index] = _Path(self.tracks[-1])
-                self._paths.append(linked[index])
-            linked[index].add(sighting, self._updates)
-            numbers.append(linked[index].track.number)
+            if detection.track is not None:
+                track = self._track(detection.track, sighting)
+            else:
+                if index not in linked:
+                    linked[index] = _Path(self._track(self._next_number, sighting))
+                    self._paths.append(linked[index])
+                linked[index].add(sighting, self._updates)
+                track = linked[index].track
+            track.add(sighting)
+            numbers.append(track.number)
         return numbers
+
+    @property
+    def _next_number(self) -> int:
+        return self.tracks[-1].number + 1 if self.tracks else 1
+
+    def _track(self, number: int, sighting: Sighting) -> Track:
+        if number not in self._numbered:
+            self._numbered[number] = Track(number, sighting)
+            bisect.insort(self.tracks, self._numbered[number], key=lambda track: track.number)
+        return self._numbered[number]
 
     def _linked(self, found: Detections, frame: int) -> "dict[int, _Path]":
         if not (self._paths and found):
             return {}
-        from scipy.optimize import linear_sum_assignment
-
-        places = _place(np.array([detection.corners for detection in found]))
-        names = found.names
-        costs = np.array([path.costs(places, names, frame) for path in self._paths])
-        pairs = zip(*linear_sum_assignment(costs), strict=True)
-        return {int(index): self._paths[row] for row, index in pairs if costs[row, index] < _NEVER}
+        places = place_around(np.array([detection.corners for detection in found]))
+        costs = np.array([path.costs(places, found.names, frame) for path in self._paths])
+        return {index: self._paths[row] for index, row in cheapest_links(costs).items()}
 
 
 @checked_keywords
@@ -125,7 +127,8 @@ def link(frames: Iterable[Detections]) -> list[Track]:
     """List the objects of one video, each once.
 
     Args:
-        frames: The detections of its frames, in order.
+        frames: The detections of its frames, in order. Those that were followed keep their `track`, and
+            others are linked by their motion.
 
     Returns:
         A track for each object, in order of appearance.
@@ -148,10 +151,11 @@ class _Path:
     def __init__(self, track: Track) -> None:
         self.track = track
         self.last_update = 0
+        self.motion = Motion()
         self.recent: deque[Sighting] = deque(maxlen=MEMORY)
 
     def add(self, sighting: Sighting, update: int) -> None:
-        self.track.add(sighting)
+        self.motion.add(sighting.frame, place_around(sighting.detection.corners))
         self.recent.append(sighting)
         self.last_update = update
 
@@ -160,37 +164,9 @@ class _Path:
         lately = time is not None and seen is not None and time - seen <= PATIENCE_SECONDS
         return lately or update - self.last_update <= PATIENCE_FRAMES + 1
 
-    def predicted(self, frame: int) -> Place:
-        """As a camera moves steadily, x / size, y / size and 1 / size change steadily."""
-        old = self.recent[0]
-        new = self.recent[-1]
-        before = _place(old.detection.corners)
-        now = _place(new.detection.corners)
-        ahead = (frame - new.frame) / max(new.frame - old.frame, 1)
-        growth = 1 / np.clip(1 + ahead * (1 - now.size / before.size), 1 / MAX_GROWTH, MAX_GROWTH)
-        centre = now.centre + ahead * (now.centre - before.centre) * growth * now.size / before.size
-        return Place(centre, now.size * growth)
-
     def costs(self, places: Place, names: Sequence[str], frame: int) -> Array:
-        expected = self.predicted(frame)
-        last = _place(self.recent[-1].detection.corners)
-        size = np.maximum(places.size, last.size)
-        miss = np.linalg.norm(places.centre - expected.centre, axis=1) / size
-        growth = np.abs(np.log(places.size / expected.size))
         known = {self.track.name, *(sighting.detection.name for sighting in self.recent)}
-        renamed = np.array([name not in known for name in names])
-        step = np.linalg.norm(expected.centre - last.centre) / size
-        reach = FIRST_REACH if len(self.recent) == 1 else np.minimum(REACH + step, FIRST_REACH)
-        near = (miss <= np.where(renamed, RENAMED_REACH, reach)) & (growth <= np.log(MAX_GROWTH))
-        # Squares favour all moving alike; a new name costs more than any distance under the old one.
-        return np.where(near, miss**2 + growth**2 + renamed * 2 * FIRST_REACH**2, _NEVER)
-
-
-def _place(corners: Array) -> Place:
-    """The place of (..., 4, 2) corners."""
-    low = corners.min(axis=-2)
-    high = corners.max(axis=-2)
-    return Place((low + high) / 2, np.maximum(1.0, (high - low).max(axis=-1)))
+        return self.motion.costs(frame, places, np.array([name not in known for name in names]))
 
 
 def _quality(sighting: Sighting) -> tuple[bool, float, float]:

@@ -20,6 +20,7 @@ def find(
     format: Literal["jsonl", "csv", "coco", "yolo", "yolo-obb"] | None = None,
     report: Annotated[list[Path] | None, Parameter(consume_multiple=(0, 1))] = None,
     annotate: bool = True,
+    follow: bool = True,
     count: Flag = False,
     fail_if_none: Flag = False,
     box: tuple[float, float, float, float] | None = None,
@@ -37,6 +38,7 @@ def find(
         format: Write this for programs, instead of a table for people. It is printed if there is no --out.
         report: Write an HTML page to check the results in: this file, or report.html under --out.
         annotate: Whether to write annotated pictures and videos under --out.
+        follow: Whether to follow objects through a video. Otherwise each frame is searched like a photo.
         count: Print how many of each class every picture, page or video holds, instead of each object.
         fail_if_none: Exit with status 3 if nothing is found in any input.
         box: Cut the model from this box of the MODELS photo: X0 Y0 X1 Y1.
@@ -73,7 +75,7 @@ def find(
         library = library_from(models, box, page, running.dpi)
         if save:
             save_library(library, save)
-        wanted = Wanted(format, annotate, report is not None, report[0] if report else None, count)
+        wanted = Wanted(format, annotate, report is not None, report[0] if report else None, count, follow)
         total = find_in(job, library, options, wanted)
     if fail_if_none and not total:
         sys.exit(NOTHING_FOUND)

@@ -31,7 +31,7 @@ def draw_video(folder: Folder, batch: Batch, source: str, last: int, tracks: Seq
     best = {track.best.frame: best_picture(folder, source, track.best.frame) for track in tracks}
     video = open_video(Path(source))
     tracker = Tracker()
-    with folder.writing(name, drawn) as draft, writing_video(draft) as add:
+    with folder.writing(name, drawn) as draft, writing_video(draft, batch.jobs) as add:
         for number, time, picture in itertools.islice(video.frames(batch.stride), last // batch.stride + 1):
             record = folder.recall(Slot(batch.command, source, folder.stem(source, number)), searched)
             found = Detections.from_dict(record | {"frame": number, "time": time}) if record else None

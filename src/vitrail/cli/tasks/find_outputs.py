@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -32,7 +33,9 @@ from vitrail.formats.results import (
     rounded,
 )
 from vitrail.recognition.detections import Detections
+from vitrail.recognition.following.pursuit import can_follow
 from vitrail.recognition.library import Library
+from vitrail.recognition.options import Options
 from vitrail.recognition.tracking import Track, Tracker
 from vitrail.report.page import Report, reporting
 
@@ -55,6 +58,7 @@ class Wanted(NamedTuple):
     report: bool
     report_file: Path | None
     counts_only: bool = False
+    follow: bool = True
 
 
 def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted) -> int:
@@ -73,8 +77,9 @@ def find_in(job: Job, library: Library, options: dict[str, Any], wanted: Wanted)
         yolo_classes=yolo_classes(folder, library.names, wanted.format) if folder and yolo else (),
         oriented=wanted.format == "yolo-obb",
         evidence=wanted.report,
+        follow=wanted.follow and can_follow(Options(**options)),
     )
-    batch = job.batch("find", task, task.recipe())
+    batch = replace(job.batch("find", task, task.recipe()), following=task.following(job.running.jobs))
     with ExitStack() as stack:
         outputs = _Outputs(job, library, wanted, stack)
         for source, outcomes in itertools.groupby(job.results(batch), lambda outcome: outcome.item.source):

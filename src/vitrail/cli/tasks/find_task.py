@@ -1,5 +1,6 @@
 """What `find` and `evaluate` share: the library that MODELS names, and the work on one picture."""
 
+import functools
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -7,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from vitrail.batch.inputs import WorkItem
-from vitrail.batch.resuming import Product
+from vitrail.batch.resuming import Following, Product
 from vitrail.cli.options import Searching
 from vitrail.cli.run.compiling import announce_compilation
 from vitrail.cli.run.job import Job
+from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import as_rgb
 from vitrail.core.pages import Page, one_picture
@@ -18,6 +20,8 @@ from vitrail.formats.annotations.photos import Photo
 from vitrail.formats.annotations.yolo import yolo_labels
 from vitrail.formats.pictures import MAX_JPEG_SIDE, encoded, plain_copy
 from vitrail.recognition.detections import Detections
+from vitrail.recognition.following.files import FileFollower
+from vitrail.recognition.following.pursuit import seed_options
 from vitrail.recognition.library import Library, library_of
 from vitrail.recognition.options import Options
 from vitrail.recognition.sources import cut
@@ -59,6 +63,7 @@ class FindTask:
     yolo_classes: Sequence[str] = ()
     oriented: bool = False
     evidence: bool = False  # for the report
+    follow: bool = False  # objects through videos
 
     def recipe(self) -> object:
         """Everything that the product depends on."""
@@ -69,9 +74,23 @@ class FindTask:
         names = (field.name for field in fields(self) if field.name not in ("library", "threads"))
         return "find", models, {name: getattr(self, name) for name in names}
 
+    def following(self, jobs: int | None) -> Following | None:
+        """How a batch gets from the key frames of a video to the others, if it is to."""
+        start = functools.partial(FileFollower, self.library.recogniser, Options(**self.options), jobs)
+        return Following(start, self._followed) if self.follow else None
+
     def __call__(self, item: WorkItem) -> Product:
         rgb = as_rgb(item.picture)
-        found = self.library.find(rgb, threads=self.threads, **self.options)
+        options = Options(threads=self.threads, **self.options)
+        if self.follow and item.frame is not None:
+            return Product(self.library.recogniser.find(rgb, seed_options(options)).to_dict())
+        return self._product(item, rgb, self.library.recogniser.find(rgb, options))
+
+    def _followed(self, item: WorkItem) -> Product:
+        assert isinstance(item.payload, Detections)
+        return self._product(item, as_rgb(item.picture), item.payload)
+
+    def _product(self, item: WorkItem, rgb: Array, found: Detections) -> Product:
         whole = found.to_dict()
         files = {}
         record = {key: whole[key] for key in ("width", "height", "detections")}
