@@ -109,11 +109,11 @@ def test_a_frame_that_stands_alone_counts_as_a_photo_does(from_file, count, rate
 
 
 def test_limits_and_mirror_images_are_followed_as_they_are_found(library):
-    pictures = [picture[:, ::-1] for picture in staged("spin")[0][:9]]
-    options = {"mirror": True, "area": (150, 10, 400, 240)}
+    pictures = [picture[:, ::-1] for picture in staged("fast pan")[0][:5]]
+    options = {"mirror": True, "area": (120, 125, 400, 240)}
     (followed,) = live(library, pictures, **options)[-1]
     (found,) = library.find(pictures[-1], **options)
-    assert followed.mirrored
+    assert (followed.name, followed.mirrored) == ("voltage", True)
     assert followed.corners == pytest.approx(found.corners, abs=1)
     assert [len(found) for found in live(library, staged("spin")[0][:25], max_angle=30)][4::20] == [1, 0]
 
