@@ -9,6 +9,15 @@ import pytest
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """Keep prepared libraries out of the user's cache folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VITRAIL_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("VITRAIL_CACHE_GB", raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def example_folder(request):
     """Run each docstring's example in an empty folder, so that it may write files."""

@@ -113,6 +113,8 @@ def run(parts):
     parser.add_argument("--cases", type=Path, help="a folder of cases")
     parser.add_argument("--seeds", type=int, help="how many harder copies or drawn variations")
     parser.add_argument("--megapixels", type=float, nargs="+", help="the sizes of the sheet")
+    parser.add_argument("--models", type=int, nargs="+", help="the sizes of a large library")
+    parser.add_argument("--released", type=Path, help="the src folder of a version to compare with")
     given = vars(parser.parse_args())
     if unknown := set(given["parts"]) - set(parts):
         parser.error(f"there is no part {min(unknown)!r}: choose from {', '.join(parts)}")

@@ -1,9 +1,11 @@
 """vitrail's own files: named arrays and a JSON header in one versioned zip, with no pickle."""
 
+import functools
 import json
 import math
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,6 +50,13 @@ def load(path: PathLike, kind: str, build: Callable[[dict[str, Any], dict[str, A
 
     `build` must check whatever a kernel will rely on. Anything that it raises marks the file as damaged.
     """
+    with opened(path, kind) as (fields, arrays):
+        return build(fields, {name: read() for name, read in arrays.items()})
+
+
+@contextmanager
+def opened(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, Callable[[], Array]]]]:
+    """Yield a file's fields, and what reads each array. Whatever the block raises marks it as damaged."""
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
@@ -57,11 +66,14 @@ def load(path: PathLike, kind: str, build: Callable[[dict[str, Any], dict[str, A
             if header["version"] > FORMAT_VERSION:
                 raise InputError(f"{path} has format version {header['version']}: upgrade vitrail to read it")
             members = [member for member in archive.infolist() if member.filename != _HEADER]
-            arrays = {member.filename.removesuffix(".npy"): _array(archive, member) for member in members}
-        # A zip's list of members has no checksum, and a damaged one can end early.
-        if list(arrays) != header.get("arrays", list(arrays)):
-            raise ValueError("some of its arrays are missing")
-        return build(header["fields"], arrays)
+            arrays: dict[str, Callable[[], Array]] = {
+                member.filename.removesuffix(".npy"): functools.partial(_array, archive, member)
+                for member in members
+            }
+            # A zip's list of members has no checksum, and a damaged one can end early.
+            if list(arrays) != header.get("arrays", list(arrays)):
+                raise ValueError("some of its arrays are missing")
+            yield header["fields"], arrays
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
+from vitrail.batch.hashes import content_hash
 from vitrail.core import store
 from vitrail.core.arguments import checked_keywords
 from vitrail.core.arrays import Array
@@ -15,21 +16,20 @@ from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.files import PathLike
 from vitrail.core.image import ImageLike
 from vitrail.core.pages import Page
-from vitrail.core.parallel import thread_map
 from vitrail.formats.annotations.any_format import ANNOTATION_SUFFIXES
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.evaluation import Evaluation, photos_for, scored
 from vitrail.recognition.explanation import Explanation, explain
 from vitrail.recognition.models.catalogue import Catalogue
-from vitrail.recognition.models.foreground import Model, prepare
+from vitrail.recognition.models.foreground import Model
 from vitrail.recognition.options import DEFAULT_CONFIDENCE, Box, Labelling, Method, Options, Scale, Segmenter
+from vitrail.recognition.preparing import ModelPictures, content_of
 from vitrail.recognition.recogniser import Recogniser
 from vitrail.recognition.sources import (
     MODEL_SUFFIXES,
     VIEWS_PER_CLASS,
     models_from_annotations,
     models_in,
-    read_model,
     views_in,
 )
 from vitrail.recognition.streaming import find_all
@@ -71,11 +71,14 @@ class Library:
         ]
         if empty := set(map(str, models)) - {name for name, _ in pictures}:
             raise InputError(f"the class {min(empty)!r} has no picture")
-        if not 0 < len(pictures) <= MAX_MODELS:
-            raise InputError(f"a library holds 1 to {MAX_MODELS:,} pictures, not {len(pictures):,}")
-        with thread_map(None) as parallel_map:
-            prepared = parallel_map(lambda pair: _model(*pair), pictures)
-        self._recogniser = Recogniser(prepared, segmenter)
+        _check_count(len(pictures))
+        listed = ModelPictures(
+            names=[name for name, _ in pictures],
+            sources=[_source_of(*pair) for pair in pictures],
+            read=lambda: (picture for _, picture in pictures),
+            content=lambda: [content_of(picture) for _, picture in pictures],
+        )
+        self._recogniser = Recogniser(listed, segmenter)
 
     @classmethod
     @checked_keywords
@@ -318,7 +321,20 @@ class Library:
     @checked_keywords
     def load(cls, path: PathLike) -> Self:
         """The library that `save` wrote to `path`."""
-        return cls(store.load(path, "library", _stored_models))
+        with store.opened(path, "library") as (fields, arrays):
+            names = [str(name) for name in fields["names"]]
+            if missing := {f"model{index}" for index in range(len(names))} - set(arrays):
+                raise KeyError(min(missing))
+        _check_count(len(names))
+        stored = ModelPictures(
+            names=names,
+            sources=[_source_of(name, None) for name in names],
+            read=lambda: _stored_pictures(path),
+            content=lambda: content_hash(Path(path)),
+        )
+        library = cls.__new__(cls)
+        library._recogniser = Recogniser(stored)
+        return library
 
     def __len__(self) -> int:
         return len(self.names)
@@ -388,16 +404,19 @@ def library_of(models: ImageLike | NamedPictures | Library) -> Library:
     return Library.load(path)
 
 
-def _stored_models(fields: dict[str, Any], arrays: dict[str, Array]) -> dict[str, list[Array]]:
-    models: dict[str, list[Array]] = {}
-    for index, name in enumerate(fields["names"]):
-        picture = arrays[f"model{index}"]
-        if picture.dtype != np.uint8 or picture.shape[2:] != (4,):
-            raise ValueError(f"the picture of {name!r} is not RGBA")
-        models.setdefault(name, []).append(picture)
-    return models
+def _stored_pictures(path: PathLike) -> Iterator[Array]:
+    with store.opened(path, "library") as (fields, arrays):
+        for index, name in enumerate(fields["names"]):
+            picture = arrays[f"model{index}"]()
+            if picture.dtype != np.uint8 or picture.shape[2:] != (4,):
+                raise ValueError(f"the picture of {name!r} is not RGBA")
+            yield picture
 
 
-def _model(name: str, picture: ImageLike) -> Model:
-    source = str(picture) if isinstance(picture, str | os.PathLike | Page) else f"the picture of {name!r}"
-    return prepare(name, read_model(picture), source)
+def _check_count(pictures: int) -> None:
+    if not 0 < pictures <= MAX_MODELS:
+        raise InputError(f"a library holds 1 to {MAX_MODELS:,} pictures, not {pictures:,}")
+
+
+def _source_of(name: str, picture: ImageLike | None) -> str:
+    return str(picture) if isinstance(picture, str | os.PathLike | Page) else f"the picture of {name!r}"

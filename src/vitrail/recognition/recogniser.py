@@ -18,8 +18,7 @@ from vitrail.recognition.detections import Detection, Detections
 from vitrail.recognition.features.outlines import outlines_of_labels
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import overlaps
-from vitrail.recognition.models.catalogue import catalogue_of
-from vitrail.recognition.models.foreground import Model, prepare
+from vitrail.recognition.models.foreground import Model
 from vitrail.recognition.models.symmetry import Symmetry, symmetry_of
 from vitrail.recognition.options import (
     DEFAULT_CONFIDENCE,
@@ -31,6 +30,7 @@ from vitrail.recognition.options import (
     window_of,
 )
 from vitrail.recognition.pipeline import search
+from vitrail.recognition.preparing import ModelPictures, prepared
 from vitrail.recognition.query import Query
 from vitrail.recognition.results import detections_of, restated
 
@@ -51,19 +51,22 @@ class Setup(NamedTuple):
 class Recogniser:
     """A library's models, ready to be looked for."""
 
-    def __init__(self, models: Sequence[Model], segmenter: Segmenter | None = None) -> None:
-        self.models = tuple(models)
-        self.names = tuple(dict.fromkeys(model.name for model in models))
+    def __init__(self, pictures: ModelPictures, segmenter: Segmenter | None = None) -> None:
+        self.models, self.catalogue, self.digest = prepared(pictures, segmenter)
+        self.names = tuple(dict.fromkeys(pictures.names))
         self.segmenter = segmenter
-        with thread_map(None) as parallel_map:
-            self.catalogue = catalogue_of(self.models, segmenter, parallel_map)
         self._symmetries: dict[int, Symmetry] = {}
 
     @cached_property
     def flipped(self) -> "Recogniser":
         """The same with each model flipped left to right. So no stage has to know of reflections."""
-        models = [prepare(one.name, one.picture[:, ::-1].copy(), one.source) for one in self.models]
-        return Recogniser(models, self.segmenter)
+        pictures = ModelPictures(
+            names=[model.name for model in self.models],
+            sources=[model.source for model in self.models],
+            read=lambda: (model.picture[:, ::-1].copy() for model in self.models),
+            content=lambda: ("flipped", self.digest),
+        )
+        return Recogniser(pictures, self.segmenter)
 
     def set_up(self, picture: Array, options: Options, parallel_map: ParallelMap) -> Setup:
         """The pipeline's input for an RGB picture."""

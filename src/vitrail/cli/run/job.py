@@ -21,8 +21,7 @@ from vitrail.cli.options import Running
 from vitrail.cli.run.compiling import announce_compilation
 from vitrail.core.errors import InputError, VitrailError
 from vitrail.core.pages import check_dpi, pages_of
-
-LOG_SECONDS = 30  # between lines of progress, where standard error is no terminal
+from vitrail.core.progress import progress
 
 
 class Job:
@@ -65,7 +64,7 @@ class Job:
         """The outcomes that succeed, in order. The others are named on standard error."""
         self._stack.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(self.threads or -1)
-        show = self._stack.enter_context(_progress(len(self.files)))
+        show = self._stack.enter_context(progress(len(self.files)))
         source = None
         files = 0
         for outcome in self._stack.enter_context(closing(batch.run(self.files))):
@@ -77,7 +76,7 @@ class Job:
                 yield outcome
             else:
                 self.fail(source, outcome.error, outcome.item.frame)
-            show(files - 1 + outcome.item.share, self.tally["done"])
+            show(files - 1 + outcome.item.share, counted(self.tally["done"], "picture"))
 
     def fail(self, source: str, error: Exception, frame: int | None = None) -> None:
         """Name a bad input, and make the command end with an error."""
@@ -181,29 +180,3 @@ def _has_several_pages(path: Path) -> bool:
         return len(pages_of(path)) > 1
     except InputError:  # It fails in its turn.
         return False
-
-
-@contextmanager
-def _progress(files: int) -> Iterator[Callable[[float, int], None]]:
-    """Yield what takes the files and the pictures that are done."""
-    logged = time.monotonic()
-
-    def log(done: float, pictures: int) -> None:
-        nonlocal logged
-        if time.monotonic() - logged > LOG_SECONDS:
-            logged = time.monotonic()
-            print(f"vitrail: {done / files:.0%}, {counted(pictures, 'picture')}", file=sys.stderr)
-
-    if not sys.stderr.isatty():
-        yield log
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("", total=files)
-        yield lambda done, pictures: bar.update(
-            task, completed=done, description=counted(pictures, "picture")
-        )

@@ -1,7 +1,6 @@
 """What `find` and `evaluate` share: the library that MODELS names, and the work on one picture."""
 
 import functools
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -67,12 +66,8 @@ class FindTask:
 
     def recipe(self) -> object:
         """Everything that the product depends on."""
-        models = [
-            (model.name, model.picture.shape, hashlib.sha256(model.picture.tobytes()).hexdigest())
-            for model in self.library.models
-        ]
         names = (field.name for field in fields(self) if field.name not in ("library", "threads"))
-        return "find", models, {name: getattr(self, name) for name in names}
+        return "find", self.library.recogniser.digest, {name: getattr(self, name) for name in names}
 
     def following(self, jobs: int | None) -> Following | None:
         """How a batch gets from the key frames of a video to the others, if it is to."""

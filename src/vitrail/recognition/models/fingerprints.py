@@ -1,12 +1,11 @@
 """A few pixels of each opaque model, by which an exact copy of it is known."""
 
 import zlib
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vitrail.core.arrays import Array, joined, starts_of
+from vitrail.core.arrays import Array, starts_of
 from vitrail.core.jit.decorators import Scalar, inline
 from vitrail.recognition.models.foreground import Model
 
@@ -45,15 +44,14 @@ def key_of(pixel: Scalar, right: Scalar, below: Scalar) -> Scalar:
     return mixed & ((1 << KEY_BITS) - 1)
 
 
-def fingerprints_of(models: Sequence[Model]) -> Fingerprints:
-    """Of the models that could have been cut from a picture."""
-    entries = joined([_fingerprint(model, index) for index, model in enumerate(models)])
+def hash_table(entries: Array, wholes: Array) -> Fingerprints:
+    """The table of all models' fingerprints."""
     starts = starts_of(np.bincount(entries["key"], minlength=1 << KEY_BITS)).astype(np.int32)
-    wholes = np.array([(*model.picture.shape[:2], checksum(model.picture)) for model in models], np.int64)
     return Fingerprints(entries.take(np.argsort(entries["key"], kind="stable")), starts, wholes)
 
 
-def _fingerprint(model: Model, index: int) -> Array:
+def fingerprint_of(model: Model, index: int) -> Array:
+    """One record if the model could have been cut from a picture, and else none."""
     left, top, right, bottom = model.foreground.box
     box = model.picture[top:bottom, left:right]
     if min(box.shape[:2]) < 2 or box[..., 3].min() < 255:

@@ -38,12 +38,11 @@ class LabelIndex(NamedTuple):
     roots: Array  # whose items are leaves
 
 
-def index_of(labels: ModelRegions) -> LabelIndex:
-    """Arrange the labels for `shortlists`."""
+def index_of(labels: ModelRegions, descriptors: Array) -> LabelIndex:
+    """Arrange the labels for `shortlists`, by the descriptor of each in its zone."""
     facts = labels.facts
     if not len(facts):
         return LabelIndex(aligned(0, _BLOCK), aligned(0, _BLOCK))
-    descriptors = labels.attributes["descriptor"][np.arange(len(facts)), facts["zone"]]
     factor = np.exp(-(facts["bias"] + np.log(facts["share"])) / 8)
     least = MIN_OBJECT * labels.outlines["radius"] / facts["extent"]
     points = np.c_[descriptors, 0.3 * np.log(factor)]

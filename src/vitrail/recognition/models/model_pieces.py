@@ -3,7 +3,6 @@
 A scene is read at one size an octave, so the models bear the steps between.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -89,13 +88,6 @@ class _View(NamedTuple):
     usable: Array  # in the edge map's planes: 1 where an edge is the object's own, 2 where a blank is too
     step: Array  # model pixels per pixel, across and down
     origin: Array  # of the planes, in the model's picture
-
-
-def all_pieces(parts: Sequence[ModelPieces]) -> ModelPieces:
-    """The pieces of single models as one set."""
-    starts = starts_of([len(part.pieces) for part in parts])
-    contours = joined([part.contours[0] for part in parts]).reshape(len(parts), -1)
-    return ModelPieces(joined([part.pieces for part in parts]), starts, contours)
 
 
 def labels_of_pieces(known: ModelPieces) -> Nodes:
