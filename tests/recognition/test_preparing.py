@@ -7,7 +7,7 @@ import pytest
 from support.batch import model, models_folder, saved, scene
 
 from vitrail import InputError, Library
-from vitrail.recognition import preparing
+from vitrail.recognition import preparing, recogniser
 
 PICTURE = scene(("flag", 20, 30, 64), ("arrow", 130, 40, 80))
 
@@ -37,6 +37,7 @@ def test_a_cached_library_is_prepared_once_and_finds_what_another_does(monkeypat
     first = found(mirror=True)
     assert len(first["detections"]) == 2
     assert was_prepared()
+    monkeypatch.setattr(recogniser, "HUGE_BYTES", 1)  # It is now let go of after each task.
     assert found(mirror=True) == first
     assert not was_prepared()
     monkeypatch.setenv("VITRAIL_CACHE_GB", "0")

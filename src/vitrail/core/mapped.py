@@ -10,7 +10,7 @@ import importlib
 import json
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -155,6 +155,20 @@ def read_mapped(folder: Path) -> Any:
         return None
 
 
+def mappings_of(value: Any) -> set[mmap.mmap]:
+    """The mapped files behind the arrays in nested named tuples."""
+    if hasattr(value, "_fields"):
+        return set().union(*map(mappings_of, value))
+    return {value.base} if isinstance(getattr(value, "base", None), mmap.mmap) else set()
+
+
+def release(mappings: Iterable[mmap.mmap]) -> None:
+    """Hand the pages that were read back to the system's file cache. Changes to them are lost."""
+    if hasattr(mmap, "MADV_DONTNEED"):  # not on Windows
+        for mapping in mappings:
+            mapping.madvise(mmap.MADV_DONTNEED)
+
+
 def _leaves(row: Any, name: str) -> Iterator[tuple[str, Array]]:
     if isinstance(row, np.ndarray):
         yield name, row
@@ -170,8 +184,10 @@ def _stamp(path: Path) -> list[int]:
 
 def _memory_of(path: Path) -> mmap.mmap | bytearray:
     """Copy on write, because Numba would compile each kernel again for arrays that are read-only."""
+    if not path.stat().st_size:
+        return bytearray()
     with path.open("rb") as stream:
-        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY) if path.stat().st_size else bytearray()
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)
 
 
 @functools.cache

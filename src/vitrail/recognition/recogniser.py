@@ -1,23 +1,25 @@
 """One search of one picture, from a user's options to detections. Every public call comes through here."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vitrail.core.arrays import Array
 from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
+from vitrail.core.mapped import mappings_of, release
 from vitrail.core.pages import Page, one_picture
 from vitrail.core.parallel import ParallelMap, thread_map
 from vitrail.recognition.detections import Detection, Detections
 from vitrail.recognition.features.outlines import outlines_of_labels
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import overlaps
+from vitrail.recognition.models.catalogue import Catalogue
 from vitrail.recognition.models.foreground import Model
 from vitrail.recognition.models.symmetry import Symmetry, symmetry_of
 from vitrail.recognition.options import (
@@ -37,6 +39,7 @@ from vitrail.recognition.results import detections_of, restated
 UPRIGHT = 0.5  # degrees within which no symmetry could make a pose simpler
 MIRROR_LEAD = 0.2  # the confidence by which a mirror image must beat a likely plain object at its place
 COVERED = 0.6  # the share of a box that must lie in another for the two to compete
+HUGE_BYTES = 500_000_000  # in the cache, as of about 600 models
 
 
 class Setup(NamedTuple):
@@ -73,6 +76,7 @@ class Recogniser:
         window = window_of(options.area, picture)
         outlines = None if options.regions is None else _outlines_of(options.regions, picture, window)
         method = options.method or Method()
+        parallel_map = _sparing(parallel_map, self.catalogue)
         query = Query(pyramid_of(picture[window]), self.catalogue, options.limits, method, parallel_map)
         return Setup(self.models, query, outlines, (window[1].start, window[0].start))
 
@@ -123,6 +127,23 @@ class Recogniser:
         if symmetry.order == 1:
             return found
         return restated(found, model, symmetry.undoing(-found.angle if found.mirrored else found.angle))
+
+
+def _sparing(parallel_map: ParallelMap, catalogue: Catalogue) -> ParallelMap:
+    """The same map, which lets go of a huge cached catalogue after each task.
+
+    A task reads a little here and there, but the system maps all around it, and so soon the whole.
+    """
+    mappings = mappings_of(catalogue)
+    if sum(map(len, mappings)) < HUGE_BYTES:
+        return parallel_map
+
+    def spared(function: Callable[[Any], Any], item: Any) -> Any:
+        result = function(item)
+        release(mappings)
+        return result
+
+    return lambda function, items: parallel_map(partial(spared, function), items)
 
 
 def flip_of(model: Model) -> Array:
