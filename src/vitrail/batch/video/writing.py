@@ -45,7 +45,7 @@ def writing_video(path: Path, threads: int | None = None) -> Iterator[Callable[[
     threads = min(threads or usable_cores(), MAX_THREADS)
     size = (0, 0)
     times: list[float] = []
-    run: list[Array] = []
+    run: list[Image.Image] = []
     encoding: deque[Future[Samples]] = deque()
 
     def flush(unfinished: int) -> None:
@@ -60,7 +60,7 @@ def writing_video(path: Path, threads: int | None = None) -> Iterator[Callable[[
         rgb = shrunk(rgb, MAX_SIDE)
         if not times:
             size = rgb.shape[1] + rgb.shape[1] % 2, rgb.shape[0] + rgb.shape[0] % 2  # as players need
-        run.append(cv2.resize(rgb, size))
+        run.append(Image.fromarray(cv2.resize(rgb, size)))
         times.append(time)
         if len(run) == RUN_FRAMES:
             flush(threads)
@@ -76,8 +76,8 @@ def writing_video(path: Path, threads: int | None = None) -> Iterator[Callable[[
         raise VitrailError(f"a video could not be written in {path.parent}: {error}") from error
 
 
-def _encoded(frames: Sequence[Array]) -> Samples:
-    first, *others = map(Image.fromarray, frames)
+def _encoded(frames: Sequence[Image.Image]) -> Samples:
+    first, *others = frames
     stream = io.BytesIO()
     first.save(
         stream,
