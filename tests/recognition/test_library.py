@@ -108,8 +108,7 @@ def patchwork(shape):
     return cv2.resize(patches, shape[::-1], interpolation=cv2.INTER_NEAREST)
 
 
-NO_REGIONS = pytest.mark.xfail(reason="patches this small or this thin give no region to propose from")
-THIN = [pytest.param(shape, marks=NO_REGIONS) for shape in [(9, 9), (3, 400), (400, 12), (30, 3000)]]
+THIN = [(9, 9), (3, 400), (400, 12), (30, 3000)]
 
 
 @pytest.mark.parametrize("shape", [(80, 240), (81, 250), *THIN])

@@ -9,6 +9,19 @@ MAX_STRETCH = 0.64  # 4.5 to 1, as at a slant of 77 degrees
 SIDES = np.array([(np.cos(k * np.pi / 4), np.sin(k * np.pi / 4)) for k in range(8)])  # that may be hidden
 
 
+def reflections(middles: Array, count: int) -> Array:
+    """(n, count, 3, 3): the reflections in evenly spaced axes through each of (n, 2) points."""
+    angles = 2 * np.pi * np.arange(count) / count
+    linear = np.array([[np.cos(angles), np.sin(angles)], [np.sin(angles), -np.cos(angles)]]).transpose(
+        2, 0, 1
+    )
+    maps = np.zeros((len(middles), count, 3, 3))
+    maps[..., :2, :2] = linear
+    maps[..., :2, 2:] = middles[:, None, :, None] - linear @ middles[:, None, :, None]
+    maps[..., 2, 2] = 1
+    return maps
+
+
 def posed(points: Array, pose: Array) -> Array:
     """(..., k, 2) points under (..., 3, 3) homographies."""
     mapped: Array = points @ np.swapaxes(pose[..., :2], -1, -2) + pose[..., None, :, 2]

@@ -57,6 +57,7 @@ def fingerprint_of(model: Model, index: int) -> Array:
     if min(box.shape[:2]) < 2 or box[..., 3].min() < 255:
         return np.zeros(0, FINGERPRINT)
     step = max(1, max(box.shape) // 64)
+    step = step if step < min(box.shape[:2]) else 1  # A grid would miss all of a thin strip.
     corners = box[:-1:step, :-1:step].astype(np.int16)
     across = np.abs(corners - box[:-1:step, 1::step]).sum(axis=2) + 1
     down = np.abs(corners - box[1::step, :-1:step]).sum(axis=2) + 1

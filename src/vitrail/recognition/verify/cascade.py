@@ -1,19 +1,23 @@
 """The stages that look at pixels. Each spends more on fewer poses."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from vitrail.core.arrays import Array, joined
 from vitrail.core.parallel import serially
+from vitrail.recognition.geometry import MAX_STRETCH, reflections
 from vitrail.recognition.models.templates import BLUR, MARGIN, template_of
+from vitrail.recognition.options import Limits
 from vitrail.recognition.propose.proposals import Proposals, Support
 from vitrail.recognition.query import TASKS, Budget, Query
 from vitrail.recognition.verify.comparison import Comparison, compare, detail_sides
 from vitrail.recognition.verify.network import Weights
 from vitrail.recognition.verify.refinement import IN_PLACE, REFINE, SCREEN, Checked, Levels, refine, unchecked
 from vitrail.recognition.verify.scoring import (
+    MIN_SIZE,
     Terms,
     allowed,
     error_terms,
@@ -38,6 +42,9 @@ POLISH_BAR = -1.0  # logit
 NEARLY_RIGID = 0.06  # stretch
 RIGID_SLACK = 1.1  # times the residual of a free pose that a rigid one may leave, and still be preferred
 EXACT = 4.0  # the least logit of a copy that is the model pixel for pixel
+DOUBTED = 3.0  # the network's logit
+MIRROR_AXES = 12  # close enough for alignment to reach any between them
+MIRROR_LEAD = 4.5  # in that logit, at which a mirror image is as likely as the object
 GRAPH_BAR = 5.0  # the score at which a pose is as likely as not, if no pixels are looked at
 
 
@@ -55,6 +62,7 @@ def verify(query: Query, proposals: Proposals, support: Support | None, weights:
     judge(query, checked, weights)
     settle_exact_copies(checked)
     winners = suppress(checked, query.catalogue, weights.arrays["rivalry"])
+    winners = _without_mirror_images(query, checked, winners, weights)
     polish(
         query,
         checked,
@@ -160,6 +168,36 @@ def judge(query: Query, checked: Checked, weights: Weights) -> None:
     checked["logit"], checked["identity"] = weights.perceptron(
         "verdict", table(verdict_terms(checked, terms))
     ).T
+
+
+def _without_mirror_images(
+    query: Query, checked: Checked, winners: list[Winner], weights: Weights
+) -> list[Winner]:
+    """Let each winner that the network doubts meet its own mirror image, which is another object."""
+    likely = np.array([winner.pose for winner in winners if winner.logit > 0], int)
+    doubted = likely[(checked["same"][likely] < DOUBTED) & ~checked["exact"][likely]]
+    if not len(doubted):
+        return winners
+    free = replace(query, limits=Limits(colour=query.limits.colour))
+    images = _mirror_images(free, checked.take(doubted))
+    sound = images["mirrored"] & (images["size"] > MIN_SIZE) & (images["stretch"] < MAX_STRETCH)
+    images = images.compress(sound)
+    judge(free, images, weights)
+    ceilings = np.full(len(checked), np.inf)
+    ceilings[doubted[sound]] = 2 * (checked["same"][doubted[sound]] + MIRROR_LEAD - images["same"])
+    winners = [winner._replace(logit=min(winner.logit, float(ceilings[winner.pose]))) for winner in winners]
+    return sorted(winners, key=lambda winner: -winner.logit)
+
+
+def _mirror_images(query: Query, originals: Checked) -> Checked:
+    """For each pose, the reflection of it that fits best, aligned."""
+    images = np.repeat(originals, MIRROR_AXES)
+    middles = query.catalogue.hulls[originals["model"]].mean(axis=1)
+    images["pose"] = images["pose"] @ reflections(middles, MIRROR_AXES).reshape(-1, 3, 3)
+    images = aligned(query, images, SCREEN)
+    fits = np.nan_to_num(images["direction"] - images["residual"] / (images["contrast"] + 1), nan=-np.inf)
+    best = fits.reshape(-1, MIRROR_AXES).argmax(axis=1) + MIRROR_AXES * np.arange(len(originals))
+    return aligned(query, images.take(best), REFINE)
 
 
 def settle_exact_copies(checked: Checked) -> None:

@@ -23,6 +23,7 @@ CHECKED = np.dtype(
         *((name, PROPOSAL[name]) for name in PROPOSAL.names or ()),
         ("size", "f4"),  # pixels along the longer side
         ("scale", "f4"),  # scene pixels to a model's pixel
+        ("mirrored", "?"),  # then the next two are those of the pose without its reflection
         ("stretch", "f4"),
         ("upright", "f4"),
         ("perspective", "f4"),
@@ -137,6 +138,8 @@ def _keep_pose(warp: Array, to_model: Array, rigid: bool, found: Record) -> None
         _make_rigid(pose, to_model)
     a, b, c, d = jacobian(pose, to_model[0, 2], to_model[1, 2])
     found["size"] = 2 * max(across * np.hypot(a, c), down * np.hypot(b, d))
-    found["scale"] = np.sqrt(a * d - b * c)
+    found["scale"] = np.sqrt(abs(a * d - b * c))
     found["perspective"] = np.hypot(warp[2, 0], warp[2, 1]) / warp[2, 2]
-    found["stretch"], found["upright"] = stretch_and_upright(a, b, c, d)
+    found["mirrored"] = a * d < b * c
+    flip = -1.0 if found["mirrored"] else 1.0
+    found["stretch"], found["upright"] = stretch_and_upright(flip * a, b, flip * c, d)

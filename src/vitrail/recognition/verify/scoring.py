@@ -18,7 +18,7 @@ USUAL_CONTRAST = 40  # grey levels
 SMALL = 24  # pixels
 LARGE = 72
 RICH = 200  # template pixels of edge in the core
-CLOSE_FIT = (0.08, 0.4)  # the mean squared difference of a near copy at most, and of a loose one at least
+NEAR_COPY = (0.03, 0.06)  # the usual squared difference: of a near copy at most, and of a loose one
 FLATNESS = (0.15, 0.4)  # of a photo at most, and of a screen or a print at least
 PLAIN_TERMS = (
     "direction",
@@ -37,7 +37,7 @@ Terms: TypeAlias = dict[str, Array]  # each with one value for each pose
 
 def allowed(checked: Checked, limits: Limits) -> Array:
     """Which aligned poses are sound, and within the user's limits."""
-    sound: Array = np.isfinite(checked["direction"] + checked["scale"])
+    sound: Array = np.isfinite(checked["direction"] + checked["scale"]) & ~checked["mirrored"]
     sound &= (checked["stretch"] < MAX_STRETCH) & (np.abs(checked["perspective"]) < MAX_PERSPECTIVE)
     sound &= checked["upright"] >= limits.min_cosine - 1e-4
     sound &= (max(limits.min_size, MIN_SIZE) <= checked["size"]) & (checked["size"] <= limits.max_size)
@@ -95,21 +95,27 @@ def error_terms(errors: Array) -> Terms:
 def verdict_terms(checked: Checked, terms: Terms) -> Terms:
     """The inputs of the last stage, the only one that is fitted on real pictures, from the head's terms.
 
-    None comes from the graph, whose support depends on the other models in the library.
+    Real objects differ from their models in ways that drawn ones do not, and this stage allows for that. But
+    where most of an object is a near copy, the picture shows how close a true match can be, and nothing is
+    excused. No term comes from the graph, whose support depends on the other models in the library.
     """
-    clean = np.interp(terms["mean_residual"], np.log(CLOSE_FIT), (1, 0))
-    # A large object in a photo shows differences of print and wear that drawn scenes lack.
+    copy = np.interp(terms["peak_residual"] - terms["spot"], np.log(np.add(NEAR_COPY, ERROR_FLOOR)), (1, 0))
     large = np.clip(terms["size"] - np.log(LARGE), 0, 1) * np.interp(terms["flat"], FLATNESS, (1, 0))
-    return {
-        **{name: checked[name] / 2 for name in ("same", "kin", "promise")},
-        **{name: terms[name] for name in ("upright", "clutter", "stretch", "hue", "main_colour", "mark")},
+    allowances = {
+        **{name: checked[name] / 2 for name in ("kin", "promise")},
+        **{name: terms[name] for name in ("clutter", "stretch", "hue", "main_colour", "mark")},
         "contrast": terms["contrast"] - np.log(USUAL_CONTRAST),
-        "clean_spot": clean * terms["spot"],
-        "clean_same": clean * checked["same"] / 2,
-        "clean": clean,
         "small": np.maximum(np.log(SMALL) - terms["size"], 0),
         "large": large,
         "large_and_rich": large * np.clip(terms["core_edges"] - np.log(RICH), 0, 1),
+    }
+    return {
+        "same": checked["same"] / 2,
+        "upright": terms["upright"],
+        "copy": copy,
+        "copy_same": copy * checked["same"] / 2,
+        "copy_promise": copy * np.minimum(checked["promise"], 0) / 2,
+        **{name: (1 - copy) * term for name, term in allowances.items()},
     }
 
 
