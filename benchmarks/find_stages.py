@@ -19,7 +19,7 @@ from vitrail.recognition.features.outlines import COPY_DISTANCE, outline_of, pol
 from vitrail.recognition.features.pyramid import pyramid_of
 from vitrail.recognition.geometry import posed
 from vitrail.recognition.options import Method
-from vitrail.recognition.pipeline import search
+from vitrail.recognition.propose.region_source import label_regions
 from vitrail.recognition.query import Query
 
 PAPER = {"representations": 9, "pattern": False}
@@ -100,12 +100,10 @@ def _labelling(library, photo, rng, method):
     centre = rng.uniform(80, np.array(photo.shape[1::-1]) - 80)
     pose = samples.pose_of(model.picture, centre, size, rng.uniform(-30, 30), rng.uniform(-45, 45))
     pyramid = pyramid_of(samples.pasted(photo, model.picture, pose))
-    outcome = search(Query(pyramid, library.catalogue, method=method))
-    scene, candidates, probability = (
-        outcome.graph.regions.outlines,
-        outcome.graph.candidates,
-        outcome.graph.ranking.probability,
-    )
+    graph = label_regions(Query(pyramid, library.catalogue, method=method))
+    scene = graph.regions.outlines
+    candidates = graph.candidates
+    probability = graph.ranking.probability[: len(candidates)]  # Those of the pieces follow.
     null = 1 - np.bincount(candidates["region"], probability, len(scene))
     leading = {candidates["region"][i]: i for i in np.argsort(probability)}
     label_of = {

@@ -221,13 +221,13 @@ def _weakness(trail: _Trail) -> str:
     faults = {
         "its colours differ from the model's": min(terms["hue"], terms["main_colour"] / 2) < WRONG_COLOUR,
         "part of it is outside the picture": terms["in_frame"] < MOSTLY,
-        f"it is taken for a look-alike{parts and f', with {parts}'}": best["kin"][0] > 0 > best["same"][0],
-        f"it has {parts}": bool(parts),
+        "it is taken for a look-alike": best["kin"][0] > 0 > best["same"][0],
         "it is very small": best["size"][0] < SMALL,
         "it is steeply slanted": terms["stretch"] > STEEP,
         f"its edges agree with the model's by {terms['direction']:.0%}": True,
     }
-    return next(words for words, holds in faults.items() if holds)
+    fault = next(words for words, holds in faults.items() if holds)
+    return f"{fault}, with {parts}" if parts else fault
 
 
 def _in_words(differences: Differences) -> str:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from support.finding import MODELS, scene_with
 from support.verifying import KINDS, laid, state
 
@@ -17,7 +18,8 @@ from vitrail.recognition.verify.workspace import LUMA, MASK, MID_GREY
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_channel_is_its_definition(kind, size):
     at = laid(kind, size, size)
-    detail = comparison.compare(at.foreground, at.found, at.pyramid, True).detail
+    compared = comparison.compare(at.foreground, at.found, at.pyramid, True)
+    detail = compared.detail
     vars(at).update(state())
     predicted, seen = (np.moveaxis(one, 0, 2) for one in (at.predicted, at.seen))
     centred = predicted - np.average(predicted, (0, 1), at.weight)
@@ -49,6 +51,12 @@ def test_each_channel_is_its_definition(kind, size):
     np.testing.assert_allclose(
         detail, np.dstack(expected).clip(-comparison.LIMIT, comparison.LIMIT), atol=0.01
     )
+    within = detail[..., comparison.COVER] > comparison.WITHIN_HULL
+    squares = (detail[..., [comparison.DIFFERENCE, comparison.DIFFERENCE_OFF_AXIS]] ** 2).sum(2) * within
+    spots = gaussian_filter(squares, comparison.SPOT / 3, mode="mirror", radius=comparison.SPOT // 2)
+    usual = [spots[within].mean(), np.quantile(spots[within], comparison.USUAL)]
+    assert compared.errors == pytest.approx([spots.max(), *usual], rel=0.2)  # The last two are from a sample.
+    assert compared.errors[0] == pytest.approx(spots.max(), rel=1e-3)
 
 
 def on_paper(model, size=130):

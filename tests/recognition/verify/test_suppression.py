@@ -88,6 +88,15 @@ def test_likely_objects_may_overlap_if_each_has_edges_of_its_own():
     assert winners(("ring", 0, 5), ("ring", 2, 3)) == [("ring", 5)]
 
 
+def test_an_unlikely_place_goes_to_the_pose_that_sees_a_look_alike_there():
+    catalogue = vitrail.Library({"ring": samples.drawing(ring)}).catalogue
+    checked = unchecked(bare_proposals([0, 0], [[[1, 0, shift], [0, 1, 0], [0, 0, 1]] for shift in (0, 35)]))
+    checked["logit"] = -3, -5
+    for kin, expected in ((-1, 4), 1), ((-1, 0), 0):
+        checked["kin"] = kin
+        assert [winner.pose for winner in suppress(checked, catalogue, np.zeros(2))] == [expected]
+
+
 def test_only_a_look_alike_at_the_place_changes_a_confidence():
     assert winners(("ring", 0, 5), ("twin", 0, 5), rivalry=(-2, 3)) == [("ring", 3)]
     assert winners(("ring", 0, 5), ("twin", 0, -4), rivalry=(-2, 3)) == [("ring", 5)]

@@ -27,7 +27,7 @@ BORROWED = 0.6  # of an object's edges that lie on another's, from which they ar
 CONTAINED = 0.8  # the same, from which it is a part of that one
 SAME_EDGES = 0.95  # the same both ways, from which two models are one picture
 ROTATION_LAG = 4.0  # by which the network's logit for one may trail that for the other
-CLEAR_LEAD = 3.0  # in identity
+CLEAR_LEAD = 3.0  # in a logit
 CONTAINER_LAG = 4.0  # by which the logit of a whole may trail that of its part, and still win
 
 
@@ -130,7 +130,11 @@ def contests(checked: Checked, catalogue: Catalogue) -> Iterator[Contest]:
     free = np.ones(len(order), bool)
     for start in range(len(order)):
         while free[start]:
-            best = places.whole_around(start, free)
+            best = (
+                places.whole_around(start, free)
+                if places.is_likely(start)
+                else places.look_alike(start, free)
+            )
             free[best] = False
             beaten = np.array([other for other in places.near(best, free) if places.clash(best, other)], int)
             free[beaten] = False
@@ -163,6 +167,23 @@ class _Places:
         """The free poses whose boxes overlap this one's, best first."""
         others = self.others[slice(*np.searchsorted(self.owners, [one, one + 1]))]
         return list(others[free[others]])
+
+    def is_likely(self, one: int) -> bool:
+        return bool(self.checked["logit"][one] > 0)
+
+    def look_alike(self, one: int, free: Array) -> int:
+        """A pose of the same model that takes the place for a look-alike, if this one takes it for clutter.
+
+        That says better why the object is refused.
+        """
+        kin = self.checked["kin"]
+        own = [
+            other
+            for other in self.near(one, free)
+            if self.checked["model"][other] == self.checked["model"][one]
+        ]
+        best = max(own, key=lambda other: kin[other], default=one)
+        return best if kin[best] > max(kin[one] + CLEAR_LEAD, 0) else one
 
     def whole_around(self, part: int, free: Array) -> int:
         """The likely pose that shows all that this one does and more, if there is one; else this one."""
