@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from support.graphs import assert_same
@@ -57,3 +58,11 @@ def test_objects_cut_out_by_group_are_learned_as_they_are():
     ):
         with pytest.raises(InputError, match="of the learned vertex attributes"):
             classifier.predict(other_kind)
+
+
+def test_the_fringes_of_compression_are_not_regions_and_a_thin_stroke_is():
+    picture = view("flag", 95)
+    compressed = cv2.imdecode(cv2.imencode(".jpg", picture[..., ::-1].copy())[1], cv2.IMREAD_COLOR)
+    assert view_graph(compressed[..., ::-1].copy()).vertex_count == 4
+    picture[2:4, 10:50] = 0, 255, 0
+    assert view_graph(picture).vertex_count == 5

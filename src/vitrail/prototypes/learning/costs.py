@@ -30,6 +30,10 @@ EXTRA_ARC = 0.12  # the same for an arc between two vertices
 PRESENCE_PRIOR = 0.25  # in graphs, added to those that hold an element and to those that lack it
 OUTLIER = 6.0  # in nats: how much more one wild value can cost than it would as clutter
 NO_PRIOR = 1e-12  # plain frequencies, with no logarithm of zero
+# The deviations that compression and a pixel's shift give the regions of `view_graph`, by attribute and
+# its width. Plain views that happen to be alike must not promise less.
+VIEW_NOISE = {("lab", 3): 2.5, ("texture", 3): 0.5, ("geometry", 5): 0.02}
+PLAIN_REGIONS = 5  # at most, in the view of a plain object
 
 
 @checked_keywords
@@ -88,7 +92,9 @@ class Scales:
         """Without an alignment, the spread within an element is guessed from the spread over all."""
         check_choice("density", density, get_args(Density))
         vertex_of, arc_of = (alignment.vertex_of, alignment.arc_of) if alignment else (None, None)
-        on_vertices = _learn(graphs.vertex_values, layout.vertex, density, vertex_of)
+        of_views = {(column.name, column.width) for column in layout.vertex} == VIEW_NOISE.keys()
+        plain = of_views and len(graphs.vertex_values) <= PLAIN_REGIONS * len(graphs)
+        on_vertices = _learn(graphs.vertex_values, layout.vertex, density, vertex_of, plain_views=plain)
         return Scales(layout, density, on_vertices, _learn(graphs.arc_values, layout.arc, density, arc_of))
 
     def encode(self, graphs: Packed) -> Packed:
@@ -156,7 +162,12 @@ class _Elements:
 
 
 def _learn(
-    values: Array, columns: Sequence[Column], density: Density, element: Array | None
+    values: Array,
+    columns: Sequence[Column],
+    density: Density,
+    element: Array | None,
+    *,
+    plain_views: bool = False,
 ) -> tuple[Scale, ...]:
     scales: list[Scale] = []
     for column, span in spans(columns):
@@ -165,7 +176,10 @@ def _learn(
         if column.period == CATEGORICAL:
             scales.append(Categories.learn(observed, CATEGORY_PRIOR if density == "smooth" else NO_PRIOR))
         elif density == "smooth":
-            scales.append(Smooth.learn(observed, column.period, None if element is None else element[rows]))
+            noise = VIEW_NOISE[column.name, column.width] if plain_views else 0
+            scales.append(
+                Smooth.learn(observed, column.period, None if element is None else element[rows], noise)
+            )
         else:
             scales.append(Histogram.learn(observed, column.period))
     return tuple(scales)

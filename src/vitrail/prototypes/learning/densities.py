@@ -59,8 +59,11 @@ class Smooth:
     between: Array  # (width,)
 
     @staticmethod
-    def learn(values: Array, period: float, element: Array | None) -> "Smooth":
-        """From observed rows, and the element that each belongs to if that is known yet."""
+    def learn(values: Array, period: float, element: Array | None, noise: float = 0) -> "Smooth":
+        """From observed rows, and the element that each belongs to if that is known yet.
+
+        The deviation within an element is at least `noise`, in every direction.
+        """
         shares = are_shares(values)
         points = embedded(values, period, shares)
         centre = np.nan_to_num(np.nansum(points, axis=0) / np.maximum(np.isfinite(points).sum(axis=0), 1))
@@ -79,6 +82,9 @@ class Smooth:
             within = (scatter + weight * np.diag(own)) / (freedom + weight)
             within += SHARED_SPREAD * np.eye(len(centre)) * own.mean() * shares
         within += LEAST_WITHIN * np.diag(variance + 1e-6 * variance.mean())
+        if noise:
+            variances, directions = linalg.eigh(within)
+            within += directions * np.maximum(noise**2 - variances, 0) @ directions.T
         ratios, axes = linalg.eigh(total, within)
         return Smooth(period, shares, centre, axes, np.maximum(ratios - 1, 0))
 
