@@ -67,7 +67,7 @@ def test_plain_shapes(shape, size, angle):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_bare_mark_on_a_busy_ground_as_bright_as_itself(shape, size, request):
     if (shape, size) == ("tick", 40):
-        request.applymarker(pytest.mark.xfail(reason="a small dark mark on a dark texture is not proposed"))
+        request.applymarker(pytest.mark.xfail(reason="the network doubts a small dark mark on dark texture"))
     model = samples.drawing(SHAPES[shape])
     grain = np.random.default_rng(0).normal(60, 35, (40, 40, 1))
     ground = cv2.resize(

@@ -136,7 +136,10 @@ def _likeliest_place(
         query, catalogue=catalogue, limits=Limits(colour=False), method=Method(poses=PLACE_POSES)
     )
     alone = search(lenient, outlines)
-    return catalogue.boxes_of(alone.checked[alone.winners[0].pose]) if alone.winners else None
+    if not alone.winners:
+        return None
+    best = alone.winners[0].pose if alone.winners[0].logit > 0 else alone.checked["kin"].argmax()
+    return catalogue.boxes_of(alone.checked[best])
 
 
 class _Trail:

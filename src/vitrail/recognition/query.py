@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
+
 from vitrail.core.arrays import Array
 from vitrail.core.parallel import ParallelMap, serially
-from vitrail.recognition.features.pyramid import Pyramid
+from vitrail.recognition.features.pyramid import Pyramid, pyramid_of
 from vitrail.recognition.models.catalogue import Catalogue
 from vitrail.recognition.options import Limits, Method
 
@@ -26,6 +28,12 @@ class Query:
     def in_colour(self) -> bool:
         """Whether colour counts. A picture without any cannot contradict a model's."""
         return self.limits.colour and self.pyramid.has_colour
+
+    @cached_property
+    def grey_pyramid(self) -> Pyramid:
+        """The picture as a monochrome camera would see it, for judging by shape alone."""
+        grey = cv2.cvtColor(self.pyramid.octave(0), cv2.COLOR_RGBA2GRAY)
+        return pyramid_of(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
 
 
 @dataclass(frozen=True)

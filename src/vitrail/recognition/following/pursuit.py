@@ -247,7 +247,7 @@ def _after(target: Target, trail: Sequence[Observation]) -> list[Observation]:
 
 
 def _link_cost(target: Target, trail: Sequence[Observation]) -> float:
-    if trail[0].name != target.anchor.name and target.peak > SURE:
+    if trail[0].name != target.anchor.name and target.anchor.logit > SURE:
         return NEVER
     firm = [seen for seen in trail if seen.grade == Grade.FIRM]
     later = _after(target, firm)

@@ -39,7 +39,7 @@ SECOND_RIVALS = 6
 JUDGED_RIVALS = 3
 POLISH = Levels(0, 0, 0.01)
 POLISH_BAR = -1.0  # logit
-NEARLY_RIGID = 0.06  # stretch
+NEARLY_RIGID = 0.1  # stretch
 RIGID_SLACK = 1.1  # times the residual of a free pose that a rigid one may leave, and still be preferred
 EXACT = 4.0  # the least logit of a copy that is the model pixel for pixel
 DOUBTED = 3.0  # the network's logit
@@ -133,7 +133,9 @@ def terms_of(query: Query, checked: Checked) -> Terms:
 
 def comparison_of(query: Query, found: Checked) -> Comparison:
     """What the network is shown of one pose."""
-    return compare(query.catalogue.foregrounds[found["model"]], found, query.pyramid, query.in_colour)
+    foreground = query.catalogue.foregrounds[found["model"]]
+    pyramid = query.pyramid if query.limits.colour or foreground.one_colour else query.grey_pyramid
+    return compare(foreground, found, pyramid, query.in_colour)
 
 
 def _rate(query: Query, checked: Checked, weights: Weights, stage: str) -> None:

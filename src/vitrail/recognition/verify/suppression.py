@@ -16,6 +16,7 @@ from vitrail.recognition.models.templates import edges_of
 from vitrail.recognition.verify.refinement import Checked
 
 SAME_POSE = 0.08  # of an object's size: how far its extreme points may differ
+BETTER_ALIGNED = 0.04  # in the agreement of edges, by which a pose is no mere twin of a more promising one
 NEAR_PLACE = 0.25  # the same for the sides of the boxes of two poses at one place
 UPRIGHT = 0.92  # the cosine of 23 degrees
 HOPELESS = 3.5  # by which a promise may trail the best at its place; an upright one by twice that
@@ -27,7 +28,8 @@ BORROWED = 0.6  # of an object's edges that lie on another's, from which they ar
 CONTAINED = 0.8  # the same, from which it is a part of that one
 SAME_EDGES = 0.95  # the same both ways, from which two models are one picture
 ROTATION_LAG = 4.0  # by which the network's logit for one may trail that for the other
-CLEAR_LEAD = 3.0  # in a logit
+KIN_LEAD = 2.0  # in the logit of kin
+CLEAR_LEAD = 3.0  # in identity
 CONTAINER_LAG = 4.0  # by which the logit of a whole may trail that of its part, and still win
 
 
@@ -46,7 +48,7 @@ def shortlist(checked: Checked, catalogue: Catalogue, rivals: int) -> Array:
     Upright rivals have room of their own, since among models that are rotations of each other the least wins.
     """
     order = _best_first(checked["promise"])
-    poses = checked[["model", "pose", "promise", "upright"]][order]
+    poses = checked[["model", "pose", "promise", "upright", "direction"]][order]
     points = catalogue.hulls_of(poses)
     boxes = boxes_around(points)
     return order[_thin(poses, points, boxes, sweep_of(boxes[:, :2]), rivals)]
@@ -68,6 +70,7 @@ def _thin(poses: Checked, points: Array, boxes: Array, corners: Sweep, rivals: i
             if kept[j] and _farthest(boxes[i], boxes[j]) < NEAR_PLACE * size:
                 other = poses[j]
                 twin = pose["model"] == other["model"] and _farthest(points[i], points[j]) < SAME_POSE * size
+                twin &= other["direction"] > pose["direction"] - BETTER_ALIGNED
                 better += rivals + 1 if twin else not upright or other["upright"] > UPRIGHT
                 hopeless |= other["promise"] > pose["promise"] + HOPELESS * (1 + upright)
                 runner_up &= other["model"] != pose["model"] and (previous < 0 or previous == other["model"])
@@ -130,11 +133,7 @@ def contests(checked: Checked, catalogue: Catalogue) -> Iterator[Contest]:
     free = np.ones(len(order), bool)
     for start in range(len(order)):
         while free[start]:
-            best = (
-                places.whole_around(start, free)
-                if places.is_likely(start)
-                else places.look_alike(start, free)
-            )
+            best = places.whole_around(places.best_aligned(start, free), free)
             free[best] = False
             beaten = np.array([other for other in places.near(best, free) if places.clash(best, other)], int)
             free[beaten] = False
@@ -168,22 +167,18 @@ class _Places:
         others = self.others[slice(*np.searchsorted(self.owners, [one, one + 1]))]
         return list(others[free[others]])
 
-    def is_likely(self, one: int) -> bool:
-        return bool(self.checked["logit"][one] > 0)
+    def best_aligned(self, one: int, free: Array) -> int:
+        """A pose of the same model here that is far surer of the model's kin, if there is one; else this one.
 
-    def look_alike(self, one: int, free: Array) -> int:
-        """A pose of the same model that takes the place for a look-alike, if this one takes it for clutter.
-
-        That says better why the object is refused.
+        A look-alike is told by the pose that fits it well, not by one that is too far off to show it.
         """
         kin = self.checked["kin"]
-        own = [
-            other
-            for other in self.near(one, free)
-            if self.checked["model"][other] == self.checked["model"][one]
-        ]
+        models = self.checked["model"]
+        own = [other for other in self.near(one, free) if models[other] == models[one]]
+        if self.checked["logit"][one] > 0:
+            own = [other for other in own if overlaps(self.boxes[one], self.boxes[other]) > SAME_PLACE]
         best = max(own, key=lambda other: kin[other], default=one)
-        return best if kin[best] > max(kin[one] + CLEAR_LEAD, 0) else one
+        return best if kin[best] > max(kin[one] + KIN_LEAD, 0) else one
 
     def whole_around(self, part: int, free: Array) -> int:
         """The likely pose that shows all that this one does and more, if there is one; else this one."""
