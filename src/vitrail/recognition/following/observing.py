@@ -23,7 +23,7 @@ NEAR = 0.15  # within which two places lead to one alignment
 
 SETBACK = 1.5  # logits below the last frame's, from which a second alignment is tried
 COLLAPSE = 5.0  # the same, from which a look-alike may have taken its place, as on a screen
-SLACK = 3.5  # logits below the threshold at which an object that looks as before still passes for its model
+SLACK = 5.5  # logits below the threshold at which an object that looks as before still passes for its model
 ALIKE = 0.6  # the correlation from which it looks as before
 BLURRED = 0.8  # of its former sharpness
 ONE_PLACE = 0.6  # intersection over union of the boxes of two observations of one object
