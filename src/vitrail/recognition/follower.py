@@ -10,7 +10,7 @@ from vitrail.core.errors import InputError
 from vitrail.core.image import ImageLike, as_rgb
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.following.pursuit import LEAST_CONFIDENCE, Pursuit, can_follow, seed_options
-from vitrail.recognition.following.schedule import Schedule
+from vitrail.recognition.following.schedule import SearchSchedule
 from vitrail.recognition.library import Library
 from vitrail.recognition.options import DEFAULT_CONFIDENCE, Box, Options, Scale, window_of
 from vitrail.recognition.tracking import Track, Tracker
@@ -64,7 +64,7 @@ class Follower:
                 f"min_confidence is {min_confidence}: following needs {LEAST_CONFIDENCE} or more"
             )
         self._recogniser = library.recogniser
-        self._schedule = Schedule()
+        self._schedule = SearchSchedule()
         self._pursuit = Pursuit(self._recogniser, self._options, hindsight=False)
         self._tracker = Tracker()
         self._frames = 0

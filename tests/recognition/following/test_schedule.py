@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from vitrail.drawing.staged_videos import SCRIPTS, staged_video
-from vitrail.recognition.following.schedule import Schedule
+from vitrail.recognition.following.schedule import SearchSchedule
 
 
 def moments(pictures, rate=30):
-    schedule = Schedule()
+    schedule = SearchSchedule()
     return [schedule.next(picture, number / rate) for number, picture in enumerate(pictures)]
 
 

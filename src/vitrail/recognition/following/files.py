@@ -9,7 +9,7 @@ from vitrail.core.image import as_rgb
 from vitrail.core.parallel import usable_cores
 from vitrail.recognition.detections import Detections
 from vitrail.recognition.following.pursuit import Pursuit
-from vitrail.recognition.following.schedule import Moment, Schedule
+from vitrail.recognition.following.schedule import Moment, SearchSchedule
 from vitrail.recognition.options import Options
 from vitrail.recognition.recogniser import Recogniser
 
@@ -18,7 +18,7 @@ class FileFollower:
     """The `Propagation` of finding. It takes a key frame's detections, and gives every frame's."""
 
     def __init__(self, recogniser: Recogniser, options: Options, jobs: int | None) -> None:
-        self._schedule = Schedule()
+        self._schedule = SearchSchedule()
         self._pursuit = Pursuit(recogniser, replace(options, threads=jobs or usable_cores()), hindsight=True)
         self._moments: deque[Moment] = deque()
         self._unsettled: deque[WorkItem] = deque()

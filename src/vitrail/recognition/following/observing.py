@@ -32,7 +32,7 @@ UNCHANGED = 2  # grey levels
 CROWD = 4  # moving objects, from which threads pay
 
 
-class Candidate(NamedTuple):
+class Contender(NamedTuple):
     """What may be a target in this frame."""
 
     target: Target
@@ -89,7 +89,7 @@ def _unchanged(target: Target, frame: Examiner) -> Observation | None:
     )
 
 
-def _candidates(target: Target, frame: Examiner, threshold: float) -> list[Candidate]:
+def _candidates(target: Target, frame: Examiner, threshold: float) -> list[Contender]:
     graded = (_graded(target, start, frame, threshold) for start in _starts(target, frame))
     return [each for each in graded if each]
 
@@ -119,7 +119,7 @@ def _distance(one: Place, other: Place) -> float:
     return float(np.hypot(*(one.centre - other.centre)) / one.size)
 
 
-def _graded(target: Target, start: Recurrence, frame: Examiner, threshold: float) -> Candidate | None:
+def _graded(target: Target, start: Recurrence, frame: Examiner, threshold: float) -> Contender | None:
     """What alignment from one start amounts to. If it fails, the start itself may hold the object."""
     carried = target.anchor.judgement.hypothesis.moved(target.anchor.place, start.place)
     judgement = frame.judged(carried)
@@ -135,24 +135,24 @@ def _graded(target: Target, start: Recurrence, frame: Examiner, threshold: float
     if logit >= threshold - SLACK and not has_changed:
         aligned = boxes_around(frame.hull_of(judgement.hypothesis))
         if logit >= max(threshold, 0) or (looks_alike and overlaps(box, aligned) > ONE_PLACE):
-            return Candidate(target, judgement, Grade.FIRM, aligned, miss, unseen)
+            return Contender(target, judgement, Grade.FIRM, aligned, miss, unseen)
     in_frame = overlaps(box, np.array([0, 0, *frame.area.shape[1::-1]]), of_box=True)
     if not looks_alike or in_frame < MIN_IN_FRAME or frame.moment.cut:
         return None
     grade = Grade.DOUBTFUL if is_sharp else Grade.BLURRED
-    return Candidate(target, judgement._replace(hypothesis=carried), grade, box, miss, unseen)
+    return Contender(target, judgement._replace(hypothesis=carried), grade, box, miss, unseen)
 
 
-def _assigned(candidates: Iterable[Candidate], taken: list[Array], threshold: float) -> list[Candidate]:
+def _assigned(candidates: Iterable[Contender], taken: list[Array], threshold: float) -> list[Contender]:
     """One place for each target, and one target for each place.
 
     Where two alike objects cross, the place goes to the one that was last seen, and then to the nearer.
     """
 
-    def rank(each: Candidate) -> tuple[bool, bool, float, float]:
+    def rank(each: Contender) -> tuple[bool, bool, float, float]:
         return each.grade < Grade.FIRM, each.target.peak < threshold, each.unseen, each.miss
 
-    chosen: dict[Target, Candidate] = {}
+    chosen: dict[Target, Contender] = {}
     for each in sorted(candidates, key=rank):
         if each.target not in chosen and not (
             taken and overlaps(each.box, np.array(taken)).max() > ONE_PLACE
@@ -162,7 +162,7 @@ def _assigned(candidates: Iterable[Candidate], taken: list[Array], threshold: fl
     return list(chosen.values())
 
 
-def _observed(chosen: Candidate, frame: Examiner) -> Observation | None:
+def _observed(chosen: Contender, frame: Examiner) -> Observation | None:
     """The observation, and the same under the target's rival name."""
     target = chosen.target
     seen = observation_of(chosen.judgement, chosen.grade, target.bonus, frame)

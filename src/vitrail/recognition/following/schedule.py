@@ -30,7 +30,7 @@ class Moment(NamedTuple):
     search: bool  # whether it is a key frame, which gets a full search
 
 
-class Schedule:
+class SearchSchedule:
     """Takes a video's frames in order. It knows nothing of objects, so searches can run ahead of them."""
 
     def __init__(self) -> None:
