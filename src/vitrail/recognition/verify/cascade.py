@@ -40,7 +40,8 @@ JUDGED_RIVALS = 3
 POLISH = Levels(0, 0, 0.01)
 POLISH_BAR = -1.0  # logit
 NEARLY_RIGID = 0.1  # stretch
-RIGID_SLACK = 1.1  # times the residual of a free pose that a rigid one may leave, and still be preferred
+# Times the residual of a free pose that a rigid one may leave and still be preferred, by the stretch.
+RIGID_SLACK = ((0.02, 0.04), (1.6, 1.1))
 EXACT = 4.0  # the least logit of a copy that is the model pixel for pixel
 DOUBTED = 3.0  # the network's logit
 MIRROR_AXES = 12  # close enough for alignment to reach any between them
@@ -224,8 +225,9 @@ def polish(query: Query, checked: Checked, chosen: list[int]) -> None:
         refine(free, template, query.pyramid, POLISH, query.limits.rigid)
         best = free
         if rigid["stretch"][0] < NEARLY_RIGID and not query.limits.rigid:
+            slack = np.interp(rigid["stretch"][0], *RIGID_SLACK)
             refine(rigid, template, query.pyramid, POLISH, True)
-            best = rigid if rigid["residual"][0] < RIGID_SLACK * free["residual"][0] else free
+            best = rigid if rigid["residual"][0] < slack * free["residual"][0] else free
         if allowed(best, query.limits)[0]:
             checked["pose"][index] = best["pose"][0]
 
