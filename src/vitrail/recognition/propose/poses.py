@@ -93,7 +93,7 @@ def gather_members(
     models = labels["model"].take(candidates["label"])
     points = nodes["centre"].take(candidates["region"], axis=0)
     sweep = sweep_of(points, models, int(max(models.max(initial=0), proposals["model"].max(initial=0))) + 1)
-    _gather(proposals, boxes, candidates, sweep, nodes, labels)
+    _gather(proposals, boxes, candidates, sweep, labels)
 
 
 @kernel
@@ -102,7 +102,6 @@ def _gather(
     boxes: Array,
     candidates: Candidates,
     sweep: Sweep,
-    nodes: Nodes,
     labels: Nodes,
 ) -> None:
     found = np.empty(len(candidates) + 1, np.uint32)
@@ -115,11 +114,6 @@ def _gather(
         ):
             if _agrees(candidates[found[i]], labels, proposal["pose"]):
                 _admit(proposal, found[i], candidates)
-        for axis in range(2):
-            total = 0.0
-            for i in range(proposal["count"]):
-                total += nodes[candidates[proposal["members"][i]]["region"]]["centre"][axis]
-            proposal["centroid"][axis] = total / proposal["count"]
 
 
 @inline

@@ -30,7 +30,6 @@ PROPOSAL = np.dtype(
         ("exact", "?"),  # every pixel of the model's picture is there, margins included
         ("count", "i4"),
         ("members", "i4", MAX_MEMBERS),  # the graph's candidates that agree with it
-        ("centroid", "f4", 2),  # of their regions, or NaN
     ],
     align=True,
 )
@@ -43,7 +42,6 @@ def bare_proposals(models: ArrayLike, poses: ArrayLike, scores: ArrayLike = 0.0)
     proposals["model"] = models
     proposals["pose"] = poses
     proposals["score"] = scores
-    proposals["centroid"] = np.nan
     return proposals
 
 

@@ -1,6 +1,5 @@
 """The stages that look at pixels. Each spends more on fewer poses."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -123,7 +122,9 @@ def aligned(query: Query, proposals: Proposals, levels: Levels) -> Checked:
     """Copies of the proposals, aligned and measured."""
     checked = unchecked(proposals)
     templates = query.catalogue.templates
-    _in_parts(query, checked, lambda part: refine(part, templates, query.pyramid, levels, query.limits.rigid))
+    count = 1 if query.parallel_map is serially else max(1, min(len(checked) // 2, TASKS))
+    parts = np.array_split(checked, count)
+    query.parallel_map(lambda part: refine(part, templates, query.pyramid, levels, query.limits.rigid), parts)
     return checked
 
 
@@ -232,8 +233,3 @@ def polish(query: Query, checked: Checked, chosen: list[int]) -> None:
             checked["pose"][index] = best["pose"][0]
 
     query.parallel_map(polished, chosen)
-
-
-def _in_parts(query: Query, checked: Checked, work: Callable[[Checked], None]) -> None:
-    count = 1 if query.parallel_map is serially else max(1, min(len(checked) // 2, TASKS))
-    query.parallel_map(work, np.array_split(checked, count))
